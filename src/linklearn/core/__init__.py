@@ -1,0 +1,1 @@
+"""The contracts that every task shares. Nothing here imports JAX or Numba."""

@@ -1,0 +1,117 @@
+"""A task: it owns a problem, its data, its split and its metrics. Only the task scores."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from linklearn.core.figures import Figure
+from linklearn.core.findings import Cost, Findings
+from linklearn.core.method import AbstractMethod
+from linklearn.core.model import AbstractModel
+from linklearn.core.options import Options
+from linklearn.core.scores import Curve, Metric, Score
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a method will need, known without training. None marks what does not apply.
+
+    Attributes:
+        samples: Training samples. With `parameters` it gives the samples per parameter.
+        memory_bytes: Of the method's own arrays while it is fitted.
+        counts: Further sizes by column heading, such as table entries.
+    """
+
+    parameters: int | None = None
+    samples: int | None = None
+    memory_bytes: int | None = None
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One method, fitted and scored with one seed.
+
+    Attributes:
+        test: Every metric at every point.
+        validation: The main metric at the same points on other data. Baselines must give it,
+            since it picks the one to beat. Where scores are exact, it may be `test` itself.
+        model: None where there is nothing to hand over, as for most bounds.
+        exhibits: Small numeric arrays for the task's figures.
+        notes: Sentences about this method for the report.
+    """
+
+    test: Sequence[Score]
+    validation: Sequence[Score] = ()
+    model: AbstractModel | None = None
+    cost: Cost = field(default_factory=Cost)
+    curves: Sequence[Curve] = ()
+    exhibits: Mapping[str, np.ndarray] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+class AbstractTask(Options):
+    """The fields are the task's own keys of a study file.
+
+    A study calls `prepare`, then `plan` and `evaluate` for each method, then `figures` and `notes`.
+
+    Attributes:
+        method_table: The task's methods by name.
+        default_methods: Those of a study that lists none.
+    """
+
+    method_table: ClassVar[Mapping[str, type[AbstractMethod]]]
+    default_methods: ClassVar[tuple[str, ...]]
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """A few words on the problem, to head the report."""
+
+    @property
+    @abstractmethod
+    def metrics(self) -> Sequence[Metric]:
+        """Every metric of the table. The verdict is on the first."""
+
+    def prepare(self) -> "AbstractTask":
+        """Reads and checks the data, and returns the task with every default filled in.
+
+        Raises:
+            InputError: Before any long work starts.
+        """
+        return self
+
+    def complete(self, method: Any) -> AbstractMethod:
+        """The method with those defaults filled in that depend on the problem."""
+        return method
+
+    @abstractmethod
+    def plan(self, method: Any) -> Plan:
+        """Sizes up one of the task's methods.
+
+        Raises:
+            MethodSkipped: If the method does not apply to this problem.
+            InputError: If the whole study should be refused.
+        """
+
+    @abstractmethod
+    def evaluate(self, method: Any, seed: int) -> Outcome:
+        """Fits one of the task's methods, and scores it once on test data.
+
+        All randomness derives from `seed`, and the data from nothing else, so that every method
+        sees the same samples and noise.
+
+        Raises:
+            MethodFailed: If the method diverges.
+        """
+
+    @abstractmethod
+    def figures(self, findings: Findings) -> Sequence[Figure]:
+        """The report's figures, in order."""
+
+    @abstractmethod
+    def notes(self, findings: Findings) -> Sequence[str]:
+        """Sentences for the report on the set-up, and on how to read the result."""

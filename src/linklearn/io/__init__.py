@@ -1,0 +1,1 @@
+"""Arrays and tables from users' files, and writes that never leave half a result."""

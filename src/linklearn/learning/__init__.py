@@ -1,0 +1,1 @@
+"""The training loop, shared layers and model files."""

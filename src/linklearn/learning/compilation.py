@@ -1,0 +1,12 @@
+"""Keeps compiled code between runs, since compiling dominates a short one."""
+
+import jax
+import platformdirs
+
+
+def cache_compilations() -> None:
+    """Turns JAX's persistent cache on, unless the user has set one up already."""
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+        folder = platformdirs.user_cache_path("linklearn") / "jax"
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)

@@ -1,0 +1,1 @@
+"""The terminal tables, the figures and the HTML page, made from a result alone."""

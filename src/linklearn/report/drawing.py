@@ -1,0 +1,137 @@
+"""Draws figures that were described as data. A method looks the same in all of them."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from math import ceil
+from typing import Any
+
+import matplotlib.figure
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from linklearn.core.figures import Figure, Image, Panel, Series
+from linklearn.core.method import Role
+
+STYLE: dict[Any, Any] = {
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.alpha": 0.25,
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 5.5,
+    "savefig.dpi": 150,
+    "svg.hashsalt": "linklearn",
+}
+
+# Okabe and Ito's colours suit colour-blind readers; markers and dashes survive grey print.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#7F7F7F", "#6A3D9A")
+_MARKERS = "os^DvP<X>h*"
+_DASHES = {Role.BASELINE: "--", Role.LEARNED: "-", Role.BOUND: ":"}
+_PANELS_PER_ROW = 3
+
+Look = dict[str, Any]
+
+
+def method_looks(roles: Mapping[str, Role]) -> dict[str, Look]:
+    colours = cycle(_COLOURS)
+    return {
+        name: {
+            "color": "black" if role is Role.BOUND else next(colours),
+            "marker": marker,
+            "linestyle": _DASHES[role],
+            "markerfacecolor": None if role is Role.LEARNED else "none",
+        }
+        for (name, role), marker in zip(roles.items(), cycle(_MARKERS))
+    }
+
+
+def draw(figure: Figure, looks: Mapping[str, Look]) -> matplotlib.figure.Figure:
+    """Call this, and save its result, under `STYLE`."""
+    labels = dict.fromkeys(series.label for panel in figure.panels for series in panel.series)
+    others = [label for label in labels if label not in looks]
+    looks = {**method_looks(dict.fromkeys(others, Role.LEARNED)), **looks}
+
+    columns = min(len(figure.panels), _PANELS_PER_ROW)
+    rows = ceil(len(figure.panels) / columns)
+    size = (6.8, 4.4) if columns == 1 else (9.0, 0.5 + rows * (3.6 if columns == 2 else 3.0))
+    canvas = matplotlib.figure.Figure(figsize=size, layout="constrained")
+    handles: dict[object, Any] = {}
+    for number, panel in enumerate(figure.panels, start=1):
+        axes = canvas.add_subplot(rows, columns, number)
+        _draw_panel(axes, panel, looks)
+        handles |= {line.get_label(): line for line in axes.get_lines()}
+    if shown := [line for label, line in handles.items() if not str(label).startswith("_")]:
+        canvas.legend(handles=shown, loc="outside lower center", ncols=min(len(shown), 3 + columns))
+    return canvas
+
+
+def _draw_panel(axes: Axes, panel: Panel, looks: Mapping[str, Look]) -> None:
+    axes.set(xlabel=_text(panel.x_label), ylabel=_text(panel.y_label), title=_text(panel.title))
+    axes.set(xscale="log" if panel.x_log else "linear", yscale="log" if panel.y_log else "linear")
+    axes.grid(panel.image is None)
+    if panel.image is not None:
+        _draw_image(axes, panel.image)
+    for series in panel.series:
+        _draw_series(axes, series, looks[series.label])
+    if panel.equal_aspect:
+        axes.set_aspect("equal")
+
+
+def _draw_series(axes: Axes, series: Series, look: Look) -> None:
+    changes: dict[str, Look] = {
+        "line": {},
+        "curve": {"markevery": (0.1, 0.25), "markersize": 4},
+        "points": {"linestyle": "none", "markersize": 8 if len(series.x) < 16 else 4},
+        "reference": {"color": "black", "linestyle": "-", "marker": "none", "linewidth": 1},
+    }
+    look = look | changes[series.style]
+    axes.plot(series.x, series.y, label=_text(series.label), **look)
+    if series.low is not None and series.high is not None:
+        if series.style == "curve":
+            axes.fill_between(
+                series.x, series.low, series.high, color=look["color"], alpha=0.18, linewidth=0
+            )
+        else:
+            axes.vlines(series.x, series.low, series.high, color=look["color"], linewidth=1.2)
+    for x, y, text in zip(series.x, series.y, series.texts, strict=False):
+        axes.annotate(
+            _text(text), (x, y), (0, 4), textcoords="offset points", ha="center", fontsize=6
+        )
+
+
+def _draw_image(axes: Axes, image: Image) -> None:
+    values = np.asarray(image.values)
+    drawn = axes.imshow(
+        values,
+        extent=image.extent,
+        aspect="auto",
+        interpolation="nearest",
+        cmap="viridis" if image.label else "Pastel1",
+    )
+    if image.label:
+        axes.figure.colorbar(drawn, label=_text(image.label))
+    if image.extent is None:
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    _write_cells(axes, image.texts, drawn.to_rgba(values), drawn.get_extent())
+
+
+def _write_cells(
+    axes: Axes, texts: Sequence[Sequence[str]], colours: Any, extent: Sequence[float]
+) -> None:
+    left, right, bottom, top = extent
+    for row, line in enumerate(texts):
+        for column, text in enumerate(line):
+            x = left + (right - left) * (column + 0.5) / len(line)
+            y = top + (bottom - top) * (row + 0.5) / len(texts)
+            *rgb, opacity = colours[row, column]
+            ink = "white" if opacity and np.dot(rgb, [0.3, 0.6, 0.1]) < 0.5 else "black"
+            axes.text(x, y, _text(text), ha="center", va="center", color=ink, fontsize=8)
+
+
+def _text(text: str) -> str:
+    """Keeps Matplotlib from reading a user's text as mathematics."""
+    return text.replace("$", r"\$")

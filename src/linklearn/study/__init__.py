@@ -1,0 +1,1 @@
+"""Study files, jobs, intervals, verdicts and the result folder."""

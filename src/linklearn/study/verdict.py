@@ -1,0 +1,150 @@
+"""The verdict: each learned method against the strongest baseline, and all against the bounds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from linklearn.core.method import Role
+from linklearn.core.scores import Metric, Point
+from linklearn.study.intervals import difference, interval
+from linklearn.study.scoresheet import PointKey, Scoresheet
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`method` minus `against` in the main metric, with the 95% interval of that difference."""
+
+    method: str
+    against: str
+    point: Point
+    difference: float
+    low: float
+    high: float
+    outcome: Literal["better", "tie", "worse"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The contents of `verdict.json`.
+
+    Attributes:
+        learning_pays: Whether a learned method is better at any point. None without a comparison.
+        faults: Where a method beats a bound, which means that something is wrong.
+        failed, skipped: The reason, by method name.
+    """
+
+    sentence: str
+    learning_pays: bool | None
+    metric: str
+    comparisons: Sequence[Comparison]
+    faults: Sequence[str]
+    failed: Mapping[str, str]
+    skipped: Mapping[str, str]
+
+    def __str__(self) -> str:
+        return self.sentence
+
+
+def judge(
+    sheets: Mapping[str, Scoresheet],
+    metric: Metric,
+    failed: Mapping[str, str],
+    skipped: Mapping[str, str],
+) -> Verdict:
+    def scored(point: PointKey, *roles: Role) -> list[str]:
+        key = metric.name, point
+        return [name for name, sheet in sheets.items() if sheet.role in roles and key in sheet.test]
+
+    def compare(method: str, against: str, point: PointKey) -> Comparison:
+        key = metric.name, point
+        gap = difference(metric, sheets[method].test[key], sheets[against].test[key])
+        if gap.low <= 0 <= gap.high or abs(gap.value) <= metric.negligible:
+            return Comparison(method, against, dict(point), *gap, "tie")
+        better = _gain(metric, gap.value) > 0
+        return Comparison(method, against, dict(point), *gap, "better" if better else "worse")
+
+    comparisons, faults = [], []
+    keys = dict.fromkeys(key for sheet in sheets.values() for key in sheet.test)
+    for point in (point for name, point in keys if name == metric.name):
+        strengths = {
+            name: _gain(metric, interval(metric, sheets[name].validation[metric.name, point]).value)
+            for name in scored(point, Role.BASELINE)
+        }
+        if strengths:
+            strongest = max(strengths, key=strengths.__getitem__)
+            comparisons += [compare(name, strongest, point) for name in scored(point, Role.LEARNED)]
+        faults += [
+            f"{name} beats the bound {bound} by {_margin(metric, gap)}, which cannot be right: "
+            "check the set-up, and report this if it is sound."
+            for bound in scored(point, Role.BOUND)
+            for name in scored(point, Role.BASELINE, Role.LEARNED)
+            if (gap := compare(name, bound, point)).outcome == "better"
+        ]
+    pays = any(each.outcome == "better" for each in comparisons) if comparisons else None
+    sentence = _sentence(metric, comparisons)
+    return Verdict(sentence, pays, metric.name, comparisons, faults, failed, skipped)
+
+
+def describe_point(point: Point) -> str:
+    """`{"snr_db": 10}` reads "10 dB SNR"."""
+    return ", ".join(
+        f"{value:g} dB SNR" if column == "snr_db" else f"{column} = {value}"
+        for column, value in point.items()
+    )
+
+
+def _gain(metric: Metric, value: float) -> float:
+    return -value if metric.lower_is_better else value
+
+
+def _sentence(metric: Metric, comparisons: Sequence[Comparison]) -> str:
+    if not comparisons:
+        return "There is no verdict: it takes a scored learned method and a scored baseline."
+
+    def record(method: str) -> tuple[int, float]:
+        own = [each for each in comparisons if each.method == method]
+        wins = sum(each.outcome == "better" for each in own)
+        return wins, sum(_gain(metric, each.difference) for each in own)
+
+    leader = max(dict.fromkeys(each.method for each in comparisons), key=record)
+    own = [each for each in comparisons if each.method == leader]
+    wins = [each for each in own if each.outcome == "better"]
+    best = max(wins or own, key=lambda each: _gain(metric, each.difference))
+    if not wins:
+        nearest = (
+            f"ties with it: the difference is {_margin(metric, best, signed=True)}"
+            if best.outcome == "tie"
+            else f"trails it by {_margin(metric, best)}"
+        )
+        return (
+            f"Learning does not pay here: no learned method beats {best.against}, the strongest "
+            f"baseline. The nearest, {leader}, {nearest}."
+        )
+    lead = f"{leader} beats {best.against}, the strongest baseline, by {_margin(metric, best)}"
+    if len(own) == 1:
+        return f"Learning pays here: {lead}."
+    if len(wins) == len(own):
+        least = min(abs(each.difference) for each in wins)
+        return f"Learning pays here: {lead}, and by at least {_amount(metric, least)} throughout."
+    verbs = {"tie": "ties", "worse": "loses"}
+    rest = [
+        f"{verb} at {' and '.join(points)}"
+        for outcome, verb in verbs.items()
+        if (points := [describe_point(each.point) for each in own if each.outcome == outcome])
+    ]
+    return f"Learning pays here in part: {lead}, but {', and '.join(rest)}."
+
+
+def _amount(metric: Metric, value: float, sign: str = "") -> str:
+    return f"{value:{sign}{metric.spelling}} {metric.unit}".strip()
+
+
+def _margin(metric: Metric, gap: Comparison, *, signed: bool = False) -> str:
+    """Such as "1.20 dB in NMSE (95% interval 1.10 to 1.30) at 10 dB SNR"."""
+    flip = -1 if gap.difference < 0 and not signed else 1
+    sign = "+" if signed else ""
+    low, high = sorted(flip * end for end in (gap.low, gap.high))
+    ends = f"95% interval {low:{sign}{metric.spelling}} to {high:{sign}{metric.spelling}}"
+    where = f" at {describe_point(gap.point)}" if gap.point else ""
+    amount = _amount(metric, flip * gap.difference, sign)
+    return f"{amount} in {metric.label} ({ends if low < high else 'exact'}){where}"
