@@ -194,7 +194,7 @@ def _unpack(name: str, value: Any) -> Iterator[Variable]:
     array = np.asarray(value)
     if array.dtype.names and array.size == 1:
         for field in array.dtype.names:
-            yield from _unpack(f"{name}.{field}", array.flat[0][field])
+            yield from _unpack(f"{name}.{field}", array[field].flat[0])
     elif array.dtype.kind in "biufcU":
         yield Variable.holding(name, array)
     elif array.dtype.kind == "O" and all(np.asarray(x).dtype.kind == "U" for x in array.flat):
