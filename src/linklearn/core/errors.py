@@ -1,6 +1,7 @@
 """The ways in which work ends early, and the wording that their messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,6 +15,15 @@ class MethodSkipped(Exception):
 
 class MethodFailed(Exception):
     """A method gave nothing that can be scored, for instance because its training diverged."""
+
+
+@contextmanager
+def blamed_on(culprit: object, separator: str = ": ") -> Iterator[None]:
+    """Puts the name of a file or key before the message of any bad input met inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{culprit}{separator}{error}" if culprit else str(error)) from None
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

@@ -124,7 +124,8 @@ def _distinct(values: tuple[float, ...]) -> tuple[float, ...]:
     return tuple(sorted(values))
 
 
-SnrList = Annotated[
-    Several[Annotated[float, pydantic.Field(ge=-40, le=60)]], pydantic.AfterValidator(_distinct)
-]
+Distinct = pydantic.AfterValidator(_distinct)
+"""Annotates a list that holds at least one value and none twice. It comes back ascending."""
+
+SnrList = Annotated[Several[Annotated[float, pydantic.Field(ge=-40, le=60)]], Distinct]
 """The SNRs of a study in dB, ascending. Single precision does not serve beyond these limits."""

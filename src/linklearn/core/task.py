@@ -56,7 +56,8 @@ class Outcome:
 class AbstractTask(Options):
     """The fields are the task's own keys of a study file.
 
-    A study calls `prepare`, then `plan` and `evaluate` for each method, then `figures` and `notes`.
+    A study calls `among` and `prepare`, then `plan` and `evaluate` for each method, then `figures`,
+    `notes` and `remarks`.
 
     Attributes:
         method_table: The task's methods by name.
@@ -75,6 +76,15 @@ class AbstractTask(Options):
     @abstractmethod
     def metrics(self) -> Sequence[Metric]:
         """Every metric of the table. The verdict is on the first."""
+
+    @property
+    def implied_methods(self) -> Sequence[str]:
+        """Methods that the task's other keys call for, whether or not the study lists them."""
+        return ()
+
+    def among(self, methods: Sequence[Any]) -> "AbstractTask":
+        """The task with those defaults filled in that depend on the study's methods."""
+        return self
 
     def prepare(self) -> "AbstractTask":
         """Reads and checks the data, and returns the task with every default filled in.
@@ -115,3 +125,7 @@ class AbstractTask(Options):
     @abstractmethod
     def notes(self, findings: Findings) -> Sequence[str]:
         """Sentences for the report on the set-up, and on how to read the result."""
+
+    def remarks(self, findings: Findings) -> Sequence[str]:
+        """Sentences that the reader should not miss. The terminal shows them too."""
+        return ()

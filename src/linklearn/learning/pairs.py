@@ -22,8 +22,9 @@ def from_pairs(pairs: Pairs | np.ndarray) -> Complex[np.ndarray, "*shape"]:
     return np.ascontiguousarray(pairs, np.float32).view(np.complex64)[..., 0]
 
 
-def phasors(radians: Float[Array, "*shape"]) -> Pairs:
-    """exp(j·radians)."""
+def phasors(turns: Float[Array | np.ndarray, "*shape"]) -> Pairs:
+    """exp(j2π · turns)."""
+    radians = 2 * jnp.pi * (turns - jnp.round(turns))
     return jnp.stack([jnp.cos(radians), jnp.sin(radians)], axis=-1)
 
 

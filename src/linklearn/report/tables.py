@@ -112,7 +112,7 @@ def problems(result: Result) -> list[str]:
         *(f"Fault: {fault}" for fault in verdict.faults),
         *(f"{name} failed and is not scored: {why}." for name, why in verdict.failed.items()),
         *skip_notices(verdict.skipped),
-        *result.advice,
+        *result.remarks,
     ]
 
 

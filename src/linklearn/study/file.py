@@ -2,8 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 import pydantic
 import tomli_w
 
-from linklearn.core.errors import InputError, suggest
+from linklearn.core.errors import InputError, blamed_on, suggest
 from linklearn.core.method import AbstractMethod
 from linklearn.core.options import Options, Several, parse
 from linklearn.core.task import AbstractTask
@@ -58,15 +57,6 @@ class Study:
         return tomli_w.dumps(common | {"methods": list(self.methods)} | dump(self.task) | own)
 
 
-@contextmanager
-def blamed_on(source: str) -> Iterator[None]:
-    """Puts a file's or key's name before the message of any bad input met inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}" if source else str(error)) from None
-
-
 def read_study(study: str | PathLike[str] | Mapping[str, Any], source: str = "study") -> Study:
     """Reads a study file or dictionary, and the data that it names.
 
@@ -77,7 +67,7 @@ def read_study(study: str | PathLike[str] | Mapping[str, Any], source: str = "st
         with blamed_on(source):
             return _build(study, source, Path())
     path = Path(study)
-    with blamed_on(str(path)):
+    with blamed_on(path):
         try:
             tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except OSError as error:
@@ -109,10 +99,12 @@ def _build(tables: Mapping[str, Any], source: str, folder: Path) -> Study:
         if name.lower() not in {*by_lower_case, *kind.method_table}:
             hint = suggest(name, [*kind.method_table, *tuned])
             raise InputError(f"methods: unknown method {name!r}; {hint}")
+    listed = {name.lower() for name in names}
+    names = (*names, *(name for name in task.implied_methods if name not in listed))
     methods = {
         name: by_lower_case.get(name.lower()) or _method(kind, name, {}, folder) for name in names
     }
-    task = task.prepare()
+    task = task.among(list(methods.values())).prepare()
     methods = {name: task.complete(method) for name, method in methods.items()}
     return Study(source, common.task.lower(), task, methods, common.seed, common.seeds)
 

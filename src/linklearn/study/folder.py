@@ -82,7 +82,7 @@ def write_result(result: Result, folder: Path) -> None:
             for name, sheet in result.sheets.items()
         },
         "figures": [figure.model_dump(mode="json") for figure in result.figures],
-        "advice": result.advice,
+        "remarks": result.remarks,
         "notes": result.notes,
     }
     _write_json(folder / _INDEX, index)

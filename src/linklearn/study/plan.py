@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from linklearn.core.errors import MethodSkipped
+from linklearn.core.errors import MethodSkipped, blamed_on
 from linklearn.core.method import Role
 from linklearn.core.task import Plan
-from linklearn.study.file import Study, blamed_on
+from linklearn.study.file import Study
 
 SAMPLES_PER_PARAMETER = 5
 """Below this ratio a learned method is likely to be held back by its data."""

@@ -21,7 +21,7 @@ class Result:
         table: The rows of `results.csv`.
         curves: The rows of `curves.csv`.
         sheets: The raw scores and costs of each scored method.
-        advice: Where a method has too little data, and what to do about it.
+        remarks: What the reader should not miss, such as a method with too little data.
         notes: The set-up, and how to read the result.
     """
 
@@ -33,7 +33,7 @@ class Result:
     curves: pd.DataFrame
     sheets: Mapping[str, Scoresheet]
     figures: Sequence[Figure]
-    advice: Sequence[str]
+    remarks: Sequence[str]
     notes: Sequence[str]
 
     @property

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from linklearn.core.errors import MethodFailed
+from linklearn.core.errors import MethodFailed, blamed_on
 from linklearn.core.findings import Findings
 from linklearn.core.progress import track
 from linklearn.core.seeds import derive_seed
 from linklearn.core.task import Outcome
-from linklearn.study.file import Study, blamed_on
+from linklearn.study.file import Study
 from linklearn.study.plan import plan_study
 from linklearn.study.result import Result
 from linklearn.study.scoresheet import Scoresheet, curves_table, results_table
@@ -35,7 +35,7 @@ def run_study(study: Study) -> Result:
         {name: sheet.cost for name, sheet in sheets.items()},
         {name: sheet.outcomes[0].exhibits for name, sheet in sheets.items()},
     )
-    remarks = [f"{name}: {note}" for name in sheets for note in sheets[name].outcomes[0].notes]
+    asides = [f"{name}: {note}" for name in sheets for note in sheets[name].outcomes[0].notes]
     return Result(
         study=study,
         title=task.title,
@@ -45,8 +45,8 @@ def run_study(study: Study) -> Result:
         curves=findings.curves,
         sheets=sheets,
         figures=task.figures(findings) if sheets else [],
-        advice=plan.advice,
-        notes=[*task.notes(findings), *remarks],
+        remarks=[*task.remarks(findings), *plan.advice],
+        notes=[*task.notes(findings), *asides],
     )
 
 
