@@ -1,7 +1,7 @@
 """Raw scores, kept in a form that can be resampled and paired."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -71,6 +71,25 @@ class Score:
     def exact(cls, metric: str, value: float, point: Point | None = None) -> Self:
         """A figure without sampling error."""
         return cls(metric, np.array([float(value)]), np.ones(1), point or {})
+
+    @classmethod
+    def summed(
+        cls, metric: str, totals: np.ndarray, weights: np.ndarray, units: np.ndarray, point: Point
+    ) -> Self:
+        """From one total and one weight for each sample, and the unit that it belongs to."""
+        return cls(metric, np.bincount(units, totals), np.bincount(units, weights), point)
+
+
+def joined(folds: Sequence[Sequence[Score]]) -> list[Score]:
+    """The scores of a cross-validation. Every fold lists the same metrics and points in order."""
+    return [
+        replace(
+            same[0],
+            totals=np.concatenate([score.totals for score in same]),
+            weights=np.concatenate([score.weights for score in same]),
+        )
+        for same in zip(*folds, strict=True)
+    ]
 
 
 @dataclass(frozen=True)

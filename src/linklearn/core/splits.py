@@ -18,6 +18,7 @@ MAX_UNITS = 200
 
 _NUM_BLOCKS = 20
 _NUM_FOLDS = 5
+_ENOUGH_GROUPS = 50
 
 
 class Samples(Options):
@@ -86,3 +87,22 @@ def split_groups(groups: Rows, fold: int = 0) -> Split:
 
 def num_folds(groups: Rows) -> int:
     return min(_NUM_FOLDS, len(np.unique(groups)))
+
+
+def scored_splits(groups: Rows, *, grouped: bool) -> list[Split]:
+    """Every fold if the user's groups are few, so that each is tested once, and else one split."""
+    few = grouped and len(np.unique(groups)) < _ENOUGH_GROUPS
+    return [split_groups(groups, fold) for fold in range(num_folds(groups) if few else 1)]
+
+
+def refit_split(groups: Rows) -> Split:
+    """For the model that is handed over after cross-validation: no rows are kept for a test."""
+    split = split_groups(groups)
+    return Split(np.union1d(split.train, split.test), split.validation, split.test[:0])
+
+
+def thinned(rows: Rows, count: int | None) -> Rows:
+    """At most `count` of the rows, evenly spread."""
+    if count is None or count >= len(rows):
+        return rows
+    return rows[np.arange(count) * len(rows) // count]
