@@ -1,0 +1,1 @@
+"""Sparse recovery from y = Ax + noise: classical iterations, and networks unfolded from them."""
