@@ -21,6 +21,10 @@ _FLAGS = {
 }
 
 
+class MissingColumns(InputError):
+    """No header has the required columns. A caller that knows other headings may try those."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Text cells by column, and the line of the file that each row is on."""
@@ -76,7 +80,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         candidates, key=lambda found: len(set(required) & set(found[2])), default=(0, ",", [])
     )
     if missing := [name for name in required if name not in headings]:
-        raise InputError(
+        raise MissingColumns(
             f"{path}: needs a header with the columns {', '.join(required)}; "
             f"it lacks {', '.join(missing)}"
         )
