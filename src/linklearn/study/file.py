@@ -92,7 +92,7 @@ def _build(tables: Mapping[str, Any], source: str, folder: Path) -> Study:
     by_lower_case = {name.lower(): method for name, method in tuned.items()}
     names = common.methods
     if names is None:
-        names = tuple(dict.fromkeys([*kind.default_methods, *tuned]))
+        names = tuple(dict.fromkeys([*task.default_methods, *tuned]))
     if not names or len({name.lower() for name in names}) < len(names):
         raise InputError(f"methods: must list at least one and none twice, got {list(names)}")
     for name in names:
