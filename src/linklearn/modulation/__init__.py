@@ -1,0 +1,1 @@
+"""Constellations and short block codes: classical, optimised and learned."""
