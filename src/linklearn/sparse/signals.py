@@ -16,6 +16,21 @@ Vectors = Inexact[np.ndarray, "sample entry"]
 
 
 @dataclass(frozen=True)
+class Sizes:
+    """What is known of a study before its data is drawn. `train` and `snrs` are counts."""
+
+    measurements: int
+    unknowns: int
+    is_complex: bool
+    train: int = 0
+    snrs: int = 1
+
+    @property
+    def value_bytes(self) -> int:
+        return 8 if self.is_complex else 4
+
+
+@dataclass(frozen=True)
 class BernoulliGaussian:
     """Each entry is zero, or with probability `density` a Gaussian of this mean and variance."""
 

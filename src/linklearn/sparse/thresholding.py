@@ -13,11 +13,10 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from linklearn.core.model import stored
-from linklearn.sparse.iteration import AbstractIteration, Unrolled
+from linklearn.sparse.iteration import AbstractIteration, PerLayer, Unrolled
 from linklearn.sparse.planes import Operator, Planes, energy, times, to_operator
 from linklearn.sparse.signals import Matrix
 
-PerLayer = Float[Array | np.ndarray, " layer"]
 
 _LEAST_ENERGY = 1e-20
 """Of an entry that is not zero. The gradient of its phase overflows not far below this."""
