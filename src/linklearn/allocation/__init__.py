@@ -1,0 +1,1 @@
+"""Power allocation on interfering links: classical searches, WMMSE and a graph network."""

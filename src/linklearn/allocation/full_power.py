@@ -1,0 +1,28 @@
+"""`full-power`: no power control."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from linklearn.allocation.method import AbstractAllocator, FixedMethod
+from linklearn.allocation.rates import Gains, PerLink
+from linklearn.core.model import stored
+
+
+@stored("full-power")
+@dataclass(frozen=True, kw_only=True)
+class FullPowerAllocator(AbstractAllocator):
+    """Every link transmits at its maximum."""
+
+    def allocate(self, gains: Gains, weights: PerLink) -> PerLink:
+        return np.ones_like(weights)
+
+    @property
+    def flops(self) -> int:
+        return 0
+
+
+class FullPower(FixedMethod):
+    knows: ClassVar[str] = "nothing"
+    allocator: ClassVar[type[AbstractAllocator]] = FullPowerAllocator
