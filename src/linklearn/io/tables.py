@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,13 +63,22 @@ class Table:
         return np.array(flags, dtype=bool)
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
+) -> Table:
     """Reads the named columns, in any order, letter case and separator, below any title.
 
-    Headings are matched in lower case, with spaces and hyphens as underscores.
+    Spaces, hyphens and underscores in a heading do not count.
+
+    Args:
+        aliases: Other headings that columns go by, each with the column's name.
     """
     lines = _read_lines(path)
     wanted = {_plain(name): name for name in (*required, *optional)}
+    wanted |= {_plain(alias): name for alias, name in (aliases or {}).items()}
     candidates = [
         (start, separator, [wanted.get(_plain(cell)) for cell in cells])
         for start, line in enumerate(lines[:_MAX_TITLE_LINES], start=1)
