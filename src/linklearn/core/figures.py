@@ -49,12 +49,14 @@ class Image(_Data):
         extent: (left, right, bottom, top). By default cell (row, column) lies at y = row and
             x = column, with row 0 on top.
         texts: One text for each cell, by row.
+        limits: The ends of the colour scale, so that panels can share one.
     """
 
     values: Numbers
     label: str = ""
     extent: tuple[float, float, float, float] | None = None
     texts: Sequence[Sequence[str]] = ()
+    limits: tuple[float, float] | None = None
 
 
 class Panel(_Data):

@@ -110,6 +110,7 @@ def _draw_image(axes: Axes, image: Image) -> None:
         aspect="auto",
         interpolation="nearest",
         cmap="viridis" if image.label else "Pastel1",
+        clim=image.limits,
     )
     if image.label:
         axes.figure.colorbar(drawn, label=_text(image.label))
