@@ -41,9 +41,10 @@ def collapsed_groups(codebook: Codebook) -> list[list[int]]:
 def rings(codebook: Codebook) -> list[Ring]:
     """A constellation's rings at unit energy, from the inside out, or none if its radii blur."""
     radii = np.sort(np.sqrt(energies(normalised(codebook)).ravel()))
+    most = max(len(radii) / 6, min(len(radii) / 2, 3))
     for tolerance in (1e-3, 0.35 / len(radii) ** 0.5):
         groups = np.split(radii, np.flatnonzero(np.diff(radii) > tolerance) + 1)
-        if len(groups) <= len(radii) / 2 and max(map(np.ptp, groups)) <= tolerance:
+        if len(groups) <= most and max(map(np.ptp, groups)) <= tolerance:
             return [Ring(float(group.mean()), len(group)) for group in groups]
     return []
 

@@ -59,13 +59,15 @@ class CrossEntropy(eqx.Module):
         arriving = link.channel.amplify(link.confine(parts.encoder))
         signal = jnp.tile(jnp.moveaxis(arriving, 0, -1), self.copies)
         normals = jax.random.normal(key, (uses, link.normals_per_use, count * self.copies))
-        logits = parts.decoder.logits(*link.channel.disturb(signal, self.variance, normals))
-        return cross_entropy(logits, jnp.arange(len(logits)) % count)
+        logits = parts.decoder.log_likelihoods(
+            *link.channel.disturb(signal, self.variance, normals)
+        )
+        return cross_entropy(logits, jnp.arange(count * self.copies) % count)
 
 
-def cross_entropy(logits: Float[Array, "sample message"], labels: Array) -> Float[Array, ""]:
-    is_sent = labels[:, None] == jnp.arange(logits.shape[1])[None]
-    return jnp.mean(jax.nn.logsumexp(logits, axis=1) - jnp.where(is_sent, logits, 0).sum(axis=1))
+def cross_entropy(logits: Float[Array, "message sample"], labels: Array) -> Float[Array, ""]:
+    is_sent = labels[None] == jnp.arange(len(logits))[:, None]
+    return jnp.mean(jax.nn.logsumexp(logits, axis=0) - jnp.where(is_sent, logits, 0).sum(axis=0))
 
 
 class Autoencoder(AbstractDesigner):
@@ -73,7 +75,7 @@ class Autoencoder(AbstractDesigner):
 
     Attributes:
         hidden: The widths of the decoder's hidden layers.
-        steps: By default 3,000, or as many as `samples.train` gives.
+        steps: By default 8,000, or as many as `samples.train` gives.
         batch_size: Rounded up to a multiple of the number of messages.
     """
 
@@ -83,8 +85,8 @@ class Autoencoder(AbstractDesigner):
     hidden: Several[Annotated[int, pydantic.Field(ge=1, le=4096)]] = pydantic.Field(
         (64,), max_length=8
     )
-    steps: Steps = 3000
-    batch_size: BatchSize = 1024
+    steps: Steps = 8000
+    batch_size: BatchSize = 512
     learning_rate: LearningRate = 0.01
 
     def plan(self, link: Link) -> Plan:

@@ -17,7 +17,8 @@ from linklearn.modulation.metrics import BER, BLER, GMI, MI, SER, SNR_GAIN
 from linklearn.modulation.modem import Modem
 
 _PIXELS = 300
-_MAX_LABELLED = 64
+_MAX_IN_BITS, _MAX_LABELLED = 32, 128
+"""Beyond these counts of points, labels in bits and then in decimal run into one another."""
 
 
 def exhibits(goal: Goal, modem: Modem) -> dict[str, np.ndarray]:
@@ -93,8 +94,9 @@ def _constellations(goal: Goal, findings: Findings) -> list[Figure]:
 
 def _plane(name: str, shown: Mapping[str, np.ndarray]) -> Panel:
     points, reach = as_points(shown["arriving"]), _reach(shown["arriving"])
-    texts = [spell_label(label, len(points)) for label in range(len(points))]
-    texts = texts if len(points) <= _MAX_LABELLED else []
+    count = len(points)
+    labels = range(count if count <= _MAX_LABELLED else 0)
+    texts = [spell_label(each, count) if count <= _MAX_IN_BITS else str(each) for each in labels]
     return Panel(
         x_label="in-phase",
         y_label="quadrature",
@@ -121,7 +123,7 @@ def _distances(findings: Findings) -> list[Figure]:
 def _training(findings: Findings) -> list[Figure]:
     if not (series := findings.curve(CROSS_ENTROPY, "step")):
         return []
-    panel = Panel(x_label="step", y_label="cross-entropy (nat)", series=series, y_log=True)
+    panel = Panel(x_label="step", y_label="cross-entropy (nat)", series=series)
     caption = "The loss on held-out noise, at the SNR of the training."
     return [Figure(name="training", title="Training", caption=caption, panels=[panel])]
 

@@ -141,15 +141,16 @@ class NeuralReceiver(AbstractReceiver):
     def log_likelihoods(
         self, received: Signal, variance: Variance
     ) -> Float[Array, "message sample"]:
-        return self.logits(received, variance).T
-
-    def logits(self, received: Signal, variance: Variance) -> Float[Array, "sample message"]:
         uses, axes, count = received.shape
-        precision = jnp.broadcast_to(1 / variance, (uses, count))
-        mean = precision.mean(axis=0, keepdims=True)
-        weights = precision / mean
+        mean = jnp.mean(1 / variance, axis=0, keepdims=True)
+        weights = jnp.broadcast_to(1 / variance / mean, (uses, count))
         weighted = (received * weights[:, None]).reshape(uses * axes, count)
-        return self.network(jnp.concatenate([weighted, weights[1:] - 1]).T) * mean.T
+        values = jnp.concatenate([weighted, weights[1:] - 1])
+        # With samples last, a training step takes half as long as through `Network.__call__`.
+        for layer, weight in enumerate(self.network.weights):
+            values = weight.T @ (jax.nn.relu(values) if layer else values)
+            values += self.network.biases[layer][:, None]
+        return values * mean
 
     @property
     def num_messages(self) -> int:
