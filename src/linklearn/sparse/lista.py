@@ -18,7 +18,7 @@ class LearnedIsta(Unfolded):
     """
 
     learn: Learn = "tied"
-    steps: Steps = 1500
+    steps: Steps = 1000
     batch_size: BatchSize = 128
     learning_rate: LearningRate = LEARNING_RATE
 

@@ -19,7 +19,7 @@ LEARNING_RATE = 0.02
 
 _RIDGE = 1e-3
 _THRESHOLD_PACE = 3.0
-_ENTRY_PACE = 0.01
+_ENTRY_PACE = 0.5
 
 
 class Lista(eqx.Module):
