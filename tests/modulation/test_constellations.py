@@ -188,6 +188,14 @@ def test_hamming_codes_have_their_distance(size, distance):
     assert min_distance_sq(as_codebook(families.hamming(*size))) == pytest.approx(4 * distance)
 
 
+@pytest.mark.parametrize(
+    ("size", "distance"),
+    [((3, 3), 1), ((5, 4), 2), ((7, 3), 4), ((8, 4), 4), ((15, 5), 7), ((16, 8), 5)],
+)
+def test_searched_linear_codes_have_the_best_possible_distance(size, distance):
+    assert min_distance_sq(as_codebook(families.linear_code(*size))) == pytest.approx(4 * distance)
+
+
 def test_the_audit_names_two_points_collapsed_inside_a_ring_of_six():
     points = np.array([1.05, 0.51, -0.49, -1.04, -0.52, 0.50, 0.01, 0])
     points = as_codebook(points + 1j * np.array([0.02, 0.88, 0.89, 0.03, -0.87, -0.88, 0.01, 0.01]))

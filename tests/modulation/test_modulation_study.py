@@ -89,8 +89,19 @@ def test_a_collapsed_training_restarts():
     assert collapsed_groups(fit.modem.codebook) == []
 
 
+def test_shaping_for_a_symbol_wise_objective_keeps_its_points_apart():
+    modem = Shaped(effort=0).fit(Goal(Link((16, 1, 2), Awgn(), "peak"), SER, 3), 0).modem
+    assert collapsed_groups(modem.codebook) == []
+
+
 def test_the_learned_code_is_within_a_tenth_of_a_db_of_hamming():
-    result = run(code=[7, 4], snr_db=3.4, design_snr_db=2.5, samples={"test": 2_000_000})
+    result = run(
+        code=[7, 4],
+        methods=["hamming", "autoencoder"],
+        snr_db=3.4,
+        design_snr_db=2.5,
+        samples={"test": 2_000_000},
+    )
     assert value(result, "hamming", "bler") == pytest.approx(1e-3, rel=0.15)
     assert value(result, "autoencoder", "snr_gain_db") > -0.1
     assert result.figures[0].panels[0].x_label == "Eb/N0 (dB)"

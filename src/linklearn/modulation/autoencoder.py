@@ -105,7 +105,7 @@ class Autoencoder(AbstractDesigner):
                 break
         note = (
             f"Its points collapsed, so training was restarted {restarts} time"
-            f"{'s' * (restarts > 1)}, last at an Es/N0 of {snr_db:g} dB."
+            f"{'s' * (restarts > 1)}, last at an Es/N0 of {snr_db:.3g} dB."
         )
         curve = Curve(CROSS_ENTROPY, "step", trained.steps, trained.losses)
         return Fit(modem, [curve], [note] if restarts else [])

@@ -75,7 +75,9 @@ class Apsk(AbstractBaseline):
         if link.count > _MAX_POINTS_FOR_TUNED_RINGS:
             return layouts
         criterion = Criteria(link, objective_for(goal.metric.name), goal.tuning_snr_db).finer()[0]
-        tuned = [descend(link, criterion, Ties.rings(each), link.release(each)) for each in layouts]
+        tuned = [
+            descend(link, criterion, Ties.rings(each), link.release(each), 1e-6) for each in layouts
+        ]
         return [link.confine(each.free) for each in tuned]
 
 
@@ -98,13 +100,24 @@ class Hamming(AbstractBaseline):
         return as_codebook(rows)
 
 
+class Linear(AbstractBaseline):
+    """The best binary linear code that a search finds, on BPSK with soft decoding."""
+
+    knows: ClassVar[str] = Hamming.knows
+
+    def plan(self, link: Link) -> Plan:
+        _code_size(link)
+        return Plan()
+
+    def candidates(self, goal: Goal) -> list[Codebook]:
+        return [as_codebook(families.linear_code(*_code_size(goal.link)))]
+
+
 class Uncoded(AbstractBaseline):
     """BPSK with the code's energy for each bit."""
 
     def plan(self, link: Link) -> Plan:
-        length, bits = _code_size(link)
-        if bits > length:
-            raise MethodSkipped(f"BPSK cannot carry {bits} bits in {length} uses")
+        _code_size(link)
         return Plan()
 
     def candidates(self, goal: Goal) -> list[Codebook]:
@@ -137,4 +150,6 @@ class File(AbstractBaseline):
 def _code_size(link: Link) -> tuple[int, int]:
     if not (link.is_code and link.bits):
         raise MethodSkipped("it is a block code; set code = [n, k] to study one")
-    return link.shape[1], link.bits
+    if link.bits > (length := link.shape[1]):
+        raise MethodSkipped(f"BPSK cannot carry {link.bits} bits in {length} uses")
+    return length, link.bits

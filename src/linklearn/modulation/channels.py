@@ -15,7 +15,7 @@ from scipy import integrate, optimize, special
 
 from linklearn.core.options import Options
 from linklearn.core.units import from_db
-from linklearn.modulation.codebooks import Codebook, energies
+from linklearn.modulation.codebooks import energies
 from linklearn.modulation.receivers import GaussianReceiver, Signal, TikhonovReceiver, Variance
 
 Normals = Float[Any, "use normal sample"]
@@ -32,7 +32,7 @@ class AbstractChannel(Options):
     extra_normals: ClassVar[int] = 0
     is_linear: ClassVar[bool] = True
 
-    def amplify(self, sent: Codebook) -> Codebook:
+    def amplify(self, sent: Any) -> Any:
         """The codewords as they arrive, before anything random happens to them."""
         return sent
 
@@ -127,7 +127,7 @@ class Rapp(AbstractChannel):
     def __str__(self) -> str:
         return "a Rapp amplifier"
 
-    def amplify(self, sent: Any) -> Codebook:
+    def amplify(self, sent: Any) -> Any:
         xp, p = sent.__array_namespace__(), self.smoothness
         log_drive = xp.log(energies(sent) / float(from_db(self.saturation_db)) + 1e-20)
         return sent * xp.exp(-xp.logaddexp(0, p * log_drive) / (2 * p))

@@ -4,6 +4,8 @@ A codebook has one row for each message, and the row's index in binary is its la
 constellation makes one use of the channel, with two axes. A block code makes n real uses.
 """
 
+from typing import Any
+
 import numpy as np
 from jaxtyping import Complex, Float, Int
 from scipy.spatial import KDTree
@@ -25,7 +27,7 @@ def as_points(codebook: Codebook) -> Points:
     return codebook[:, 0] @ [1, 1j] if codebook.shape[-1] == 2 else codebook[..., 0]
 
 
-def energies(codebook: Codebook) -> Float[np.ndarray, "message use 1"]:
+def energies(codebook: Float[Any, "message use axis"]) -> Float[Any, "message use 1"]:
     return (codebook**2).sum(axis=-1, keepdims=True)
 
 

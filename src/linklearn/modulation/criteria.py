@@ -128,8 +128,8 @@ class Criteria:
         padding = np.tile([[0], [0], [1], [0]], -table.shape[1] % num_blocks)
         blocks = np.hstack([table, padding]).reshape(4, num_blocks, -1).swapaxes(0, 1)
         arrays = blocks[:, None, :2], blocks[:, None, 2], blocks[:, 3]
-        cells, variances, masses = (jnp.asarray(each.astype(np.float32)) for each in arrays)
-        return Equivocation(cells, variances, masses, reach, steady, self.objective == "gmi")
+        centres, noise, masses = (jnp.asarray(each.astype(np.float32)) for each in arrays)
+        return Equivocation(centres, noise, masses, reach, steady, self.objective == "gmi")
 
 
 def objective_for(metric: str) -> Objective:

@@ -59,7 +59,7 @@ class Design(NamedTuple):
 
 
 def descend(
-    link: Link, criterion: Criterion, ties: Ties, free: Codebook, tolerance: float = 2e-5
+    link: Link, criterion: Criterion, ties: Ties, free: Codebook, tolerance: float
 ) -> Design:
     """Goes downhill from `free` until a step gains less than `tolerance`."""
     cache_compilations()

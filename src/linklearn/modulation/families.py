@@ -11,6 +11,8 @@ from linklearn.modulation.codebooks import label_bits, num_bits
 
 Constellation = Complex[np.ndarray, " message"]
 
+_CODE_STARTS = 30
+
 
 def psk(count: int) -> Constellation:
     """Points on a circle, with Gray labels if `count` is a power of two."""
@@ -114,6 +116,24 @@ def hamming(length: int, bits: int) -> Float[np.ndarray, "message use"] | None:
             parities = messages @ patterns[usable][::-1][:bits] % 2
             return 1.0 - 2 * np.hstack([messages, parities])
     return None
+
+
+def linear_code(length: int, bits: int) -> Float[np.ndarray, "message use"]:
+    """A systematic binary linear code in ±1 with few light codewords, by local search.
+
+    Each parity check in turn is replaced by the one that gives the least union bound.
+    """
+    messages = label_bits(2**bits)
+    parities = (messages @ messages.T % 2).astype(float)  # by check, then message
+    generator, found = np.random.default_rng(0), {}
+    for _ in range(_CODE_STARTS):
+        checks = generator.integers(2**bits, size=length - bits)
+        for place in np.tile(np.arange(len(checks)), 3):
+            weights = messages.sum(axis=1) + parities[np.delete(checks, place)].sum(axis=0)
+            checks[place] = np.argmax(parities @ np.exp(-1.5 * weights))
+        words = np.hstack([messages, parities[checks].T])
+        found[np.exp(-1.5 * words[1:].sum(axis=1)).sum()] = words
+    return 1 - 2 * found[min(found)]
 
 
 def uncoded(length: int, bits: int) -> Float[np.ndarray, "message use"]:

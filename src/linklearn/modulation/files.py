@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -137,9 +138,9 @@ def _check_text_size(path: Path) -> None:
 def _main_array(file: ArrayFile) -> np.ndarray:
     name = file.choose(
         "points" if "points" in file.variables else None,
-        lambda each: np.prod(each.shape) > 1 and each.name != "labels",
+        lambda each: prod(each.shape) > 1 and each.name != "labels",
     )
-    if np.prod(file.variables[name].shape) > _MAX_VALUES:
+    if prod(file.variables[name].shape) > _MAX_VALUES:
         raise InputError(
             f"{file.path}: must hold 2 to {MAX_MESSAGES:,} points, got {file.variables[name]}"
         )

@@ -75,16 +75,17 @@ class GaussianReceiver(AbstractReceiver):
         _, uses, axes = self.codewords.shape
         precision = jnp.broadcast_to(1 / variance, (uses, variance.shape[-1]))
         # A written-out sum fuses into one pass, where a reduction would store every term.
-        return -sum(
+        first, *rest = (
             (received[None, use, axis] - self.codewords[:, use, axis, None]) ** 2
             * precision[None, use]
             for use, axis in np.ndindex(uses, axes)
         )
+        return -sum(rest, first)
 
     def decide(self, received: Signal, variance: Variance) -> Int[np.ndarray, " sample"]:
         if self.codewords.shape[1:] != (1, 2):
             return super().decide(received, variance)
-        return nearest_point(*received[0], np.array(self.codewords)[:, 0])
+        return nearest_point(received[0, 0], received[0, 1], np.array(self.codewords)[:, 0])
 
     @property
     def num_messages(self) -> int:

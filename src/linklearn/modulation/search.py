@@ -50,7 +50,7 @@ def search(criteria: Criteria, effort: float, seed: int) -> list[Codebook]:
     designs = _Walk(link, criteria.rough(), ties, merges=bitwise).explore(starts, effort, seed)
     finished = [each.free for each in designs]
     for criterion in criteria.finer():
-        polish = partial(descend, link, criterion, ties, tolerance=1e-7)
+        polish = partial(_Walk(link, criterion, ties, merges=bitwise).settle, tolerance=1e-7)
         finished = [each.free for each in in_threads(polish, finished)]
     return [*map(link.full_power, exact), *map(link.confine, finished)]
 
@@ -69,7 +69,7 @@ class _Walk:
         count = self.link.count
         affordable = _WORK_PER_POINT / self.criterion.work(count)
         hops = effort * count * min(_HOPS_PER_POINT, affordable) / _STAGES
-        designs = in_threads(self._settle, starts)
+        designs = in_threads(self.settle, starts)
         for stage in track(range(_STAGES), "searching"):
             designs.sort(key=lambda each: each.loss)
             width = max(2, ceil(len(starts) * (1 - 1.5 * stage / _STAGES)))
@@ -84,12 +84,12 @@ class _Walk:
         generator = np.random.default_rng(seed)
         for _ in range(hops):
             points = _twisted(self.ties.nearest(design.free).view(complex), generator)
-            trial = self._settle(self.ties.expand(points.view(float)))
+            trial = self.settle(self.ties.expand(points.view(float)))
             design = trial if trial.loss < design.loss else design
         return design
 
-    def _settle(self, start: Codebook) -> Design:
-        design = descend(self.link, self.criterion, self.ties, start)
+    def settle(self, start: Codebook, tolerance: float = 2e-5) -> Design:
+        design = descend(self.link, self.criterion, self.ties, start, tolerance)
         if self.merges or not collapsed_groups(self.link.confine(design.free)):
             return design
         return Design(np.inf, start)

@@ -20,7 +20,16 @@ from linklearn.core.task import AbstractTask, Outcome, Plan
 from linklearn.core.units import from_db, to_db
 from linklearn.modulation import audit, figures
 from linklearn.modulation.autoencoder import Autoencoder
-from linklearn.modulation.baselines import AbstractBaseline, Apsk, File, Hamming, Psk, Qam, Uncoded
+from linklearn.modulation.baselines import (
+    AbstractBaseline,
+    Apsk,
+    File,
+    Hamming,
+    Linear,
+    Psk,
+    Qam,
+    Uncoded,
+)
 from linklearn.modulation.channels import CHANNELS, AbstractChannel, Awgn, PhaseNoise, Rayleigh
 from linklearn.modulation.codebooks import MAX_MESSAGES
 from linklearn.modulation.contest import Contest
@@ -62,6 +71,7 @@ class ModulationTask(AbstractTask):
         "psk": Psk,
         "apsk": Apsk,
         "hamming": Hamming,
+        "linear": Linear,
         "uncoded": Uncoded,
         "file": File,
         "autoencoder": Autoencoder,
@@ -85,7 +95,7 @@ class ModulationTask(AbstractTask):
     @property
     def default_methods(self) -> tuple[str, ...]:  # type: ignore[override]
         if self.code:
-            return "uncoded", "hamming", "autoencoder"
+            return "uncoded", "hamming", "linear", "autoencoder"
         return "qam", "psk", "apsk", "autoencoder", "shaped", "capacity"
 
     @property
@@ -184,7 +194,7 @@ class ModulationTask(AbstractTask):
         if goal.tuning_snr_db < goal.snr_db:
             notes.append(
                 f"At {goal.snr_db:g} dB too little is lost to tell designs apart, so tuning and "
-                f"training took place at {goal.tuning_snr_db:g} dB."
+                f"training took place at {goal.tuning_snr_db:.3g} dB."
             )
         if not link.channel.is_linear:
             notes.append(
