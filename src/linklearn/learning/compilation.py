@@ -1,7 +1,12 @@
 """Keeps compiled code between runs, since compiling dominates a short one."""
 
+from typing import TypeVar
+
+import equinox as eqx
 import jax
 import platformdirs
+
+TreeT = TypeVar("TreeT")
 
 
 def cache_compilations() -> None:
@@ -10,3 +15,8 @@ def cache_compilations() -> None:
         folder = platformdirs.user_cache_path("linklearn") / "jax"
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+
+
+def on_device(tree: TreeT) -> TreeT:
+    """Moves a tree's arrays to the device once, so that compiled calls do not copy them."""
+    return jax.tree.map(lambda leaf: jax.device_put(leaf) if eqx.is_array(leaf) else leaf, tree)

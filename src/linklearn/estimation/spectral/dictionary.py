@@ -1,0 +1,185 @@
+"""Atoms over angle and delay, applied axis by axis as real matrix products.
+
+Atoms have unit norm at the pilots. Coefficients are laid out (angle, mode, part, sample, delay),
+so that neither product needs a transposition. `part` is real or imaginary, and `mode` counts the
+eigenmodes in time, which are orthogonal at the pilots and so can be solved one by one.
+"""
+
+from dataclasses import replace
+from functools import reduce
+from typing import Self
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Complex, Float
+
+from linklearn.core.model import stored
+from linklearn.estimation.filters import Estimates, Matrix, Observed, transform, transform_flops
+from linklearn.estimation.pilots import Layout
+from linklearn.estimation.statistics import Modes, Statistics
+from linklearn.learning.pairs import exact_matmul, to_pairs
+
+Coefficients = Float[Array, "angle mode 2 sample delay"]
+Reduced = Float[Array, "antenna mode 2 sample rank"]
+"""The pilots, in coordinates in which the atoms are real wherever they can be."""
+
+_MAX_DELAYS = 4096
+
+
+@stored("dictionary")
+class Dictionary(eqx.Module):
+    """The atoms that the training channels call for.
+
+    Attributes:
+        entries: For each axis, from the pilots to the reduced coordinates.
+        angles, delays: The atoms in those coordinates. The delay atoms have an imaginary part
+            only where the pilots are not symmetric.
+        exits: For each axis, from reduced antennas, modes and delays to the grid.
+        spectra: Along angle, mode and delay: logs of the atoms' mean powers, which add.
+        plane: The angles as (rows, columns).
+    """
+
+    entries: tuple[Matrix, ...]
+    angles: Float[Array | np.ndarray, "angle antenna"]
+    delays: tuple[Float[Array | np.ndarray, "rank delay"], ...]
+    exits: tuple[Matrix, ...]
+    spectra: tuple[Float[Array | np.ndarray, " atom"], ...]
+    plane: tuple[int, int]
+
+    @classmethod
+    def fit(cls, statistics: Statistics, layout: Layout, *, stationary: bool) -> Self:
+        plane = angle_plane(layout)
+        steering = reduce(np.kron, map(_steering, layout.axes.array, plane))
+        angles, antenna_exit = _factor(steering)
+        angle_powers = np.real(np.sum(steering @ statistics.antenna * steering.conj(), axis=1))
+
+        modes = time_modes(statistics, layout)
+        window = _delay_window(statistics.delays, len(layout.subcarriers))
+        responses = delay_atoms(window, statistics, layout, stationary)
+        delays, rotation = _factor(responses[:, layout.index[1]])
+
+        parts = (delays.real, -delays.imag) if np.iscomplexobj(delays) else (delays,)
+
+        powers = angle_powers, modes.powers, statistics.delays[window % len(statistics.delays)]
+        spectra = [
+            np.log(length * (power / power.sum() + 1e-7 / len(power))).astype(np.float32)
+            for length, power in zip(layout.shape, powers, strict=True)
+        ]
+        return cls(
+            tuple(map(to_pairs, (antenna_exit.conj().T, modes.basis, rotation.conj().T))),
+            angles.astype(np.float32),
+            tuple(np.ascontiguousarray(part.T, np.float32) for part in parts),
+            tuple(map(to_pairs, (antenna_exit, modes.extension, responses))),
+            tuple(spectra),
+            plane,
+        )
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Angles, modes and delays."""
+        return tuple(map(len, self.spectra))
+
+    def restricted(self, symbols: tuple[int, ...], subcarriers: tuple[int, ...]) -> Self:
+        antenna, symbol, subcarrier = map(np.asarray, self.exits)
+        return replace(self, exits=(antenna, symbol[:, symbols], subcarrier[:, subcarriers]))
+
+    def reduce(self, observed: Observed) -> Reduced:
+        return transform(observed, self.entries).transpose(1, 2, 4, 0, 3)
+
+    def analyse(self, values: Reduced) -> Coefficients:
+        """Correlates with every atom."""
+        return _left(self.angles, _right(values, *self.delays))
+
+    def synthesise(self, coefficients: Coefficients) -> Reduced:
+        adjoint = (sign * part.T for sign, part in zip((1, -1), self.delays, strict=False))
+        return _right(_left(self.angles.T, coefficients), *adjoint)
+
+    def expand(self, coefficients: Coefficients) -> Estimates:
+        return transform(_left(self.angles.T, coefficients).transpose(3, 0, 1, 4, 2), self.exits)
+
+    @property
+    def product_flops(self) -> int:
+        """Of `analyse` or `synthesise`."""
+        _, modes, delays = self.shape
+        by_delay = self.angles.shape[1] * sum(part.size for part in self.delays if part.size > 1)
+        return 4 * modes * (by_delay + delays * self.angles.size)
+
+    @property
+    def border_flops(self) -> int:
+        """Of `reduce` and `expand`."""
+        _, modes, delays = self.shape
+        ends = transform_flops(self.entries) + transform_flops(self.exits)
+        return ends + 4 * modes * delays * self.angles.size
+
+
+def angle_plane(layout: Layout) -> tuple[int, int]:
+    """Twice as many angles as antennas, along each side of the array."""
+    rows, columns = (2 * count if count > 1 else 1 for count in layout.axes.array)
+    return rows, columns
+
+
+def time_modes(statistics: Statistics, layout: Layout) -> Modes:
+    return Modes.of(statistics.symbol, layout.index[0]).above(1e-6)
+
+
+def delay_atoms(
+    window: np.ndarray, statistics: Statistics, layout: Layout, stationary: bool
+) -> Complex[np.ndarray, "delay subcarrier"]:
+    """The response of a path at each delay of `window`, with unit norm at the pilots."""
+    centred = np.array(layout.axes.indices) - layout.frequencies.mean()
+    responses = np.exp(-2j * np.pi * np.outer(window / len(statistics.delays), centred))
+    if not stationary:  # a capture's filters shape every path alike
+        responses *= np.sqrt(statistics.powers + 1e-12)
+    return responses / np.linalg.norm(responses[0, layout.index[1]])
+
+
+def strongest_run(profile: np.ndarray, length: int) -> tuple[np.ndarray, float]:
+    """The `length` delays in a row, around the period, with most of the power; and their share."""
+    running = np.cumsum(np.r_[0, profile, profile] / profile.sum())
+    shares = running[length : length + len(profile)] - running[: len(profile)]
+    return shares.argmax() + np.arange(length), shares.max()
+
+
+def _left(matrix: Array | np.ndarray, values: Array) -> Array:
+    if matrix.size == 1:
+        return values * matrix[0, 0]
+    return exact_matmul(matrix, values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
+
+
+def _right(values: Array, real: Array | np.ndarray, *imaginary: Array | np.ndarray) -> Array:
+    if real.size == 1:
+        return values * real[0, 0]
+    product = exact_matmul(values.reshape(-1, len(real)), real).reshape(*values.shape[:-1], -1)
+    if imaginary:
+        turned = _right(values, *imaginary)
+        product += jnp.stack([-turned[:, :, 1], turned[:, :, 0]], axis=2)
+    return product
+
+
+def _steering(antennas: int, angles: int) -> np.ndarray:
+    centred = np.arange(antennas) - (antennas - 1) / 2
+    return np.exp(2j * np.pi * np.outer(np.arange(angles) / angles, centred)) / antennas**0.5
+
+
+def _factor(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """atoms = coordinates @ rows, with orthonormal rows.
+
+    Positions that are symmetric about the phase centre have a real Gram matrix. The coordinates
+    are then real too, which halves the work.
+    """
+    gram = atoms @ atoms.conj().T
+    powers, vectors = np.linalg.eigh(gram.real if np.abs(gram.imag).max() < 1e-9 else gram)
+    kept = powers > 1e-8 * powers[-1]
+    sizes, vectors = np.sqrt(powers[kept]), vectors[:, kept]
+    return vectors * sizes, vectors.conj().T @ atoms / sizes[:, None]
+
+
+def _delay_window(profile: np.ndarray, num_pilots: int) -> np.ndarray:
+    """The shortest run of delays that holds nearly all the power, within what pilots resolve."""
+    longest = min(len(profile), max(256, 2 * num_pilots), _MAX_DELAYS)
+    for length in (*range(16, longest, 16), longest):
+        window, share = strongest_run(profile, length)
+        if share > 1 - 1e-5:
+            break
+    return window

@@ -1,0 +1,40 @@
+"""Preconditioned conjugate gradients on the LMMSE equations, with noise of unit variance."""
+
+from jaxtyping import Array, Float
+
+from linklearn.estimation.spectral.dictionary import Coefficients, Dictionary
+
+_TINY = 1e-9  # its square, which gradients divide by, is still in single precision's range
+
+
+def refine(
+    dictionary: Dictionary,
+    solution: Coefficients,
+    misfit: Coefficients,
+    precision: Coefficients,
+    crowding: Coefficients,
+    iterations: int,
+) -> tuple[Coefficients, Coefficients]:
+    """Moves x towards the solution of (AᴴA + diag(precision)) · x = Aᴴy.
+
+    Args:
+        solution, misfit: x and Aᴴ(y − Ax) so far. Both are returned.
+        crowding: Stands in for AᴴA in the diagonal preconditioner.
+    """
+    inverse = 1 / (precision + crowding)
+    direction, last = jnp.zeros_like(solution), None
+    for _ in range(iterations):
+        residual = misfit - precision * solution
+        preconditioned = inverse * residual
+        size = _sum(preconditioned * residual) + _TINY
+        direction = preconditioned + (0 if last is None else size / last * direction)
+        image = dictionary.synthesise(direction)
+        step = size / (_sum(image**2) + _sum(precision * direction**2) + _TINY)
+        solution += step * direction
+        misfit -= dictionary.analyse(step * image)
+        last = size
+    return solution, misfit
+
+
+def _sum(values: Array) -> Float[Array, "1 mode 1 sample 1"]:
+    return values.sum(axis=0, keepdims=True).sum(axis=(2, 4), keepdims=True)
