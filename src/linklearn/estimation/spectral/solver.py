@@ -1,5 +1,6 @@
 """Preconditioned conjugate gradients on the LMMSE equations, with noise of unit variance."""
 
+import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from linklearn.estimation.spectral.dictionary import Coefficients, Dictionary
