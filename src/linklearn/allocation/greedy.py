@@ -41,7 +41,7 @@ class Greedy(FixedMethod):
     starts: int = pydantic.Field(GreedyAllocator.starts, ge=1)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _search(gains: Gains, weights: PerLink, firsts: np.ndarray) -> PerLink:
     num_links = gains.shape[1]
     result = np.zeros_like(weights)
@@ -70,7 +70,7 @@ def _search(gains: Gains, weights: PerLink, firsts: np.ndarray) -> PerLink:
     return result
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _weigh_flips(
     gains: Float[np.ndarray, "receiver transmitter"],
     weights: Float[np.ndarray, " link"],

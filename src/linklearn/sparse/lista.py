@@ -18,8 +18,8 @@ class LearnedIsta(Unfolded):
     """
 
     learn: Learn = "tied"
-    steps: Steps = 1000
-    batch_size: BatchSize = 128
+    steps: Steps = 800
+    batch_size: BatchSize = 256
     learning_rate: LearningRate = LEARNING_RATE
 
     def start(self, data: Data) -> tuple[Offsets, Lista]:

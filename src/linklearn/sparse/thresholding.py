@@ -22,6 +22,7 @@ _LEAST_ENERGY = 1e-20
 """Of an entry that is not zero. The gradient of its phase overflows not far below this."""
 
 _BISECTIONS = 12
+_UNROLLED_LAYERS = 16
 
 
 def soft_threshold(values: Planes, threshold: ArrayLike) -> Planes:
@@ -83,7 +84,10 @@ class Thresholding(AbstractIteration):
         _, threshold, step, _, trusted = jax.tree.map(lambda array: array[0], settings)
         first = _shrink(_scaled(drive, step), threshold, trusted)
         rest = jax.tree.map(lambda array: array[1:], settings)
-        (last, _), later = jax.lax.scan(layer, (first, jnp.zeros_like(first)), rest)
+        start = first, jnp.zeros_like(first)
+        # Unrolled layers train a third faster, but those with a bisection take long to compile.
+        unroll = _UNROLLED_LAYERS if self.trusted is None else 1
+        (last, _), later = jax.lax.scan(layer, start, rest, unroll=unroll)
         return last, jnp.concatenate([first[None], later])
 
     @property
