@@ -64,6 +64,8 @@ def _decimal_mark(cells: Sequence[str], locate: Callable[[int], str]) -> str:
 
 
 def _evaluate(text: str) -> complex:
+    if "(" in text and "j" not in text:
+        raise ValueError  # Python would drop the brackets, which a spreadsheet uses for a minus
     if text.endswith("%"):
         return float(text[:-1]) / 100
     if "/" in text:

@@ -190,4 +190,6 @@ def _is_data(cells: list[str]) -> bool:
     """Whether a row starts the numbers. pandas heads unnamed columns 0, 1, 2 and so on."""
     is_numbering = len(cells) > 2 and cells == [str(index) for index in range(len(cells))]
     looks_numeric = re.fullmatch(r"[\d\s.,()+−*eEijIJ-]*\d[ijIJ)]*", cells[0])
-    return bool(looks_numeric) and not is_numbering
+    # A row with a bad first cell must be refused, and not dropped as if it were a header.
+    has_decimals = len(cells) > 1 and all(re.fullmatch(r"-?\d*[.,]\d+", x) for x in cells[1:])
+    return has_decimals or (bool(looks_numeric) and not is_numbering)
