@@ -24,6 +24,7 @@ def models(tmp_path_factory):
     [
         "1.5,0.5\n-1,2\n0.25,-1\n-2,-3\n",
         "My points\n\nQ;I\n0,5;1,5\n2;-1\n\n-1;0,25\n-3;-2\n",
+        "Phase noise design\n1.5,0.5\n-1,2\n0.25,-1\n-2,-3\n",
         "1.5+0.5i\n-1+2i\n0.25-1i\n-2-3i\n",
         "label,real,imag\n3,-2,-3\n0,1.5,0.5\n1,-1,2\n2,0.25,-1\n",
         "Re,Im,Bits\n-2,-3,11\n1.5,0.5,00\n0.25,-1,10\n-1,2,01\n",
@@ -62,6 +63,9 @@ def test_a_code_in_bits_becomes_bpsk(tmp_path):
         ("label,i,q\n0,1,1\n7,1,0\n", "from 0 to 1 (or 1 in bits), got '7'"),
         ("real,imag\n1,1\nnan,0\n", "line 3, column real: must be a finite real number"),
         ("radius,angle\n1,0\n1,90\n", "must be given as real and imag"),
+        ("label,real\n0,1.5\n1,-0.5\n", "must be given as real and imag"),
+        ("n/a,0.5\n1,0\n0,1\n", "line 1, number 1: must be a number"),
+        ("real,imag\n(1.5),0\n1,0\n", "must be a number, got '(1.5)'"),
         ("1,2,3,4.5,5\n" * 5, "got the shape (5, 5)"),
     ],
     ids=lambda value: value[:24],

@@ -8,7 +8,7 @@ from linklearn.core.method import Role
 from linklearn.core.options import StudyPath
 from linklearn.core.task import Plan
 from linklearn.modulation import families
-from linklearn.modulation.codebooks import Codebook, as_codebook
+from linklearn.modulation.codebooks import Codebook, Points, as_codebook
 from linklearn.modulation.criteria import Criteria, objective_for
 from linklearn.modulation.descent import Ties, descend
 from linklearn.modulation.files import read_code, read_points
@@ -33,6 +33,21 @@ class AbstractBaseline(AbstractDesigner):
         return Fit(goal.best_of([goal.backed_off(each) for each in self.candidates(goal)]))
 
 
+class AbstractFixed(AbstractBaseline):
+    """A baseline with one codebook for each link."""
+
+    @abstractmethod
+    def codebook(self, link: Link) -> Codebook:
+        """Raises `MethodSkipped` if there is none."""
+
+    def plan(self, link: Link) -> Plan:
+        self.codebook(link)
+        return Plan()
+
+    def candidates(self, goal: Goal) -> list[Codebook]:
+        return [self.codebook(goal.link)]
+
+
 class Qam(AbstractBaseline):
     """Gray QAM: square, or the better of the cross and the rectangle."""
 
@@ -46,13 +61,10 @@ class Qam(AbstractBaseline):
         return list(map(as_codebook, families.qams(goal.link.count)))
 
 
-class Psk(AbstractBaseline):
-    def plan(self, link: Link) -> Plan:
+class Psk(AbstractFixed):
+    def codebook(self, link: Link) -> Codebook:
         require_constellation(link)
-        return Plan()
-
-    def candidates(self, goal: Goal) -> list[Codebook]:
-        return [as_codebook(families.psk(goal.link.count))]
+        return as_codebook(families.psk(link.count))
 
 
 class Apsk(AbstractBaseline):
@@ -81,62 +93,49 @@ class Apsk(AbstractBaseline):
         return [link.confine(each.free) for each in tuned]
 
 
-class Hamming(AbstractBaseline):
-    """A Hamming code on BPSK, shortened or extended to fit, with soft decoding."""
-
+class AbstractBinaryCode(AbstractFixed):
     knows: ClassVar[str] = "the channel's law, for soft maximum-likelihood decoding"
 
-    def plan(self, link: Link) -> Plan:
-        self._codebook(link)
-        return Plan()
+    @abstractmethod
+    def rows(self, length: int, bits: int) -> Points: ...
 
-    def candidates(self, goal: Goal) -> list[Codebook]:
-        return [self._codebook(goal.link)]
+    def codebook(self, link: Link) -> Codebook:
+        if not (link.is_code and link.bits):
+            raise MethodSkipped("it is a block code; set code = [n, k] to study one")
+        if link.bits > (length := link.shape[1]):
+            raise MethodSkipped(f"BPSK cannot carry {link.bits} bits in {length} uses")
+        return as_codebook(self.rows(length, link.bits))
 
-    def _codebook(self, link: Link) -> Codebook:
-        length, bits = _code_size(link)
+
+class Hamming(AbstractBinaryCode):
+    """A Hamming code on BPSK, shortened or extended to fit."""
+
+    def rows(self, length: int, bits: int) -> Points:
         if (rows := families.hamming(length, bits)) is None:
             raise MethodSkipped(f"no Hamming code is shortened or extended to ({length}, {bits})")
-        return as_codebook(rows)
+        return rows
 
 
-class Linear(AbstractBaseline):
-    """The best binary linear code that a search finds, on BPSK with soft decoding."""
+class Linear(AbstractBinaryCode):
+    """The best binary linear code that a search finds, on BPSK."""
 
-    knows: ClassVar[str] = Hamming.knows
-
-    def plan(self, link: Link) -> Plan:
-        _code_size(link)
-        return Plan()
-
-    def candidates(self, goal: Goal) -> list[Codebook]:
-        return [as_codebook(families.linear_code(*_code_size(goal.link)))]
+    def rows(self, length: int, bits: int) -> Points:
+        return families.linear_code(length, bits)
 
 
-class Uncoded(AbstractBaseline):
+class Uncoded(AbstractBinaryCode):
     """BPSK with the code's energy for each bit."""
 
-    def plan(self, link: Link) -> Plan:
-        _code_size(link)
-        return Plan()
-
-    def candidates(self, goal: Goal) -> list[Codebook]:
-        return [as_codebook(families.uncoded(*_code_size(goal.link)))]
+    def rows(self, length: int, bits: int) -> Points:
+        return families.uncoded(length, bits)
 
 
-class File(AbstractBaseline):
+class File(AbstractFixed):
     """The user's own points or code, scaled to the power limit."""
 
     path: StudyPath
 
-    def plan(self, link: Link) -> Plan:
-        self._codebook(link)
-        return Plan()
-
-    def candidates(self, goal: Goal) -> list[Codebook]:
-        return [self._codebook(goal.link)]
-
-    def _codebook(self, link: Link) -> Codebook:
+    def codebook(self, link: Link) -> Codebook:
         codebook = read_code(self.path) if link.is_code else read_points(self.path)
         if codebook.shape != link.shape:
             wanted, got = (
@@ -145,11 +144,3 @@ class File(AbstractBaseline):
             )
             raise InputError(f"{self.path}: must hold the study's {wanted}, got {got}")
         return codebook
-
-
-def _code_size(link: Link) -> tuple[int, int]:
-    if not (link.is_code and link.bits):
-        raise MethodSkipped("it is a block code; set code = [n, k] to study one")
-    if link.bits > (length := link.shape[1]):
-        raise MethodSkipped(f"BPSK cannot carry {link.bits} bits in {length} uses")
-    return length, link.bits

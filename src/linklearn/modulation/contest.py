@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
 
 from linklearn.core.errors import MethodSkipped
 from linklearn.core.method import Role
 from linklearn.core.scores import Score
-from linklearn.modulation.gain import Shortfall, snr_gain
+from linklearn.modulation.gain import snr_gain
 from linklearn.modulation.goal import Goal
 from linklearn.modulation.method import AbstractDesigner, Fit
 from linklearn.modulation.metrics import DISTANCE, Meter
@@ -40,7 +43,9 @@ class Contest:
             scores += own
             for score in own:
                 if is_learned and score.metric == self.goal.metric.name:
-                    rivals = self._rivals(meter, snr_db)
+                    rivals = [
+                        partial(self._shortfall, each, meter, snr_db) for each in self._rivals
+                    ]
                     scores += filter(None, [snr_gain(score, meter.shortfall(score), rivals)])
         return [*scores, *meter.geometry(modem)]
 
@@ -60,20 +65,19 @@ class Contest:
             self._modems[key] = self.goal.at(key[1]).backed_off(modem.codebook)
         return self._modems[key]
 
-    def _rivals(self, meter: Meter, point_db: float) -> list[Shortfall]:
-        def rival(method: AbstractDesigner) -> Shortfall:
-            method.plan(self.goal.link)
-            return lambda extra_db: meter.shortfall(
-                meter.score(
-                    self.goal.metric,
-                    self._baseline_at(method, point_db + extra_db),
-                    point_db + extra_db,
-                    point_db,
-                )
-            )
+    def _shortfall(
+        self, method: AbstractDesigner, meter: Meter, point_db: float, extra_db: float
+    ) -> np.ndarray:
+        snr_db = point_db + extra_db
+        modem = self._baseline_at(method, snr_db)
+        return meter.shortfall(meter.score(self.goal.metric, modem, snr_db, point_db))
 
+    @cached_property
+    def _rivals(self) -> list[AbstractDesigner]:
+        """The baselines that apply to the link."""
         rivals = []
         for method in self.baselines:
             with suppress(MethodSkipped):
-                rivals.append(rival(method))
+                method.plan(self.goal.link)
+                rivals.append(method)
         return rivals

@@ -14,6 +14,9 @@ from linklearn.modulation.codebooks import Codebook, as_codebook, as_points
 from linklearn.modulation.criteria import Criterion
 from linklearn.modulation.link import Link
 
+_MAX_WORK = 2e9
+"""The likelihoods that one descent may compute, which only the largest constellations reach."""
+
 
 @dataclass(frozen=True)
 class Ties:
@@ -68,7 +71,8 @@ def descend(
         loss, gradient = _loss(ties.expand(parameters).astype(np.float32), criterion, link)
         return float(loss), ties.gather(np.asarray(gradient))
 
-    options = {"ftol": tolerance, "gtol": 1e-7, "maxfun": 400}
+    evaluations = int(np.clip(_MAX_WORK / criterion.work(link.count), 40, 400))
+    options = {"ftol": tolerance, "gtol": 1e-7, "maxfun": evaluations}
     found = optimize.minimize(
         evaluate, ties.nearest(free), jac=True, method="L-BFGS-B", options=options
     )

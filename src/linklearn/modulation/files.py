@@ -13,7 +13,7 @@ from linklearn.core.errors import InputError, blamed_on
 from linklearn.io.arrays import ArrayFile, open_arrays
 from linklearn.io.atomic import staged
 from linklearn.io.numbers import parse_numbers
-from linklearn.io.tables import MissingColumns, Table, read_table, write_table
+from linklearn.io.tables import MissingColumns, read_table, write_table
 from linklearn.modulation.audit import describe
 from linklearn.modulation.codebooks import (
     MAX_MESSAGES,
@@ -86,19 +86,21 @@ def _headed_points(path: Path) -> tuple[np.ndarray, Sequence[str] | None] | None
         return None
     _check_text_size(path)
     for axes in _AXES:
-        if table := _table_with(path, axes):
+        with suppress(MissingColumns):
+            table = read_table(path, axes, _LABELS)
             labels = next((table.names(name) for name in _LABELS if name in table.columns), None)
             return table.numbers(axes[0]) + 1j * table.numbers(axes[1]), labels
-    for angle in _ANGLES:
-        if _table_with(path, [angle]):
-            raise InputError(f"{path}: points must be given as real and imag, got a column {angle}")
     return None
 
 
-def _table_with(path: Path, columns: Sequence[str]) -> Table | None:
-    with suppress(MissingColumns):
-        return read_table(path, columns, _LABELS)
-    return None
+def _refuse_other_headings(path: Path, names: Sequence[str]) -> None:
+    """Two real columns are taken as I and Q, unless a heading says that they are not."""
+    for name in names:
+        try:
+            read_table(path, [name]).numbers(name)
+        except InputError:
+            continue
+        raise InputError(f"{path}: points must be given as real and imag, got a column {name}")
 
 
 def _bare_points(path: Path) -> tuple[np.ndarray, Sequence[str] | None]:
@@ -113,6 +115,8 @@ def _bare_points(path: Path) -> tuple[np.ndarray, Sequence[str] | None]:
     elif "labels" in file.variables:
         labels = file.numbers("labels").real.ravel()
     if values.ndim == 2 and values.shape[1] == width:
+        if width == 2 and path.suffix.lower() in _TEXT_SUFFIXES:
+            _refuse_other_headings(path, _ANGLES if labels is not None else (*_LABELS, *_ANGLES))
         values = values @ [1, 1j][:width]
     if values.ndim != 1:
         raise InputError(

@@ -23,7 +23,7 @@ from linklearn.modulation.labelling import labelled
 from linklearn.modulation.link import Link
 
 _WORK_PER_POINT = 5e5
-"""A search's hops times the likelihoods in one evaluation, for each point of the constellation."""
+"""A search's hops times the likelihoods in one evaluation, for each point up to 256."""
 
 _HOPS_PER_POINT = 12
 _LARGEST_PATCH = 24
@@ -68,7 +68,7 @@ class _Walk:
         """The best two designs. The walks that trail are dropped along the way."""
         count = self.link.count
         affordable = _WORK_PER_POINT / self.criterion.work(count)
-        hops = effort * count * min(_HOPS_PER_POINT, affordable) / _STAGES
+        hops = effort * min(count, 256) * min(_HOPS_PER_POINT, affordable) / _STAGES
         designs = in_threads(self.settle, starts)
         for stage in track(range(_STAGES), "searching"):
             designs.sort(key=lambda each: each.loss)
