@@ -31,7 +31,9 @@ compiled loop, which is reused for every seed and fold.
 """
 
 _WARM_UP_SHARE = 0.03
-_ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
+
+SGD = optax.clip_by_global_norm(1.0)
+ADAM = optax.chain(SGD, optax.scale_by_adam(b2=0.99))
 
 
 @dataclass(frozen=True)
@@ -92,9 +94,27 @@ def train(
     return Trained(best, np.array(done), np.array(losses))
 
 
+def pace(index: Array, steps: ArrayLike) -> Array:
+    """The share of the peak step size at step `index` of `steps`."""
+    share = (index + 0.5) / steps
+    return jnp.minimum(share / _WARM_UP_SHARE, jnp.cos(share * jnp.pi / 2) ** 2)
+
+
+def descend(
+    optimiser: optax.GradientTransformation,
+    parameters: Any,
+    state: optax.OptState,
+    gradients: Any,
+    rate: ArrayLike,
+) -> tuple[Any, optax.OptState]:
+    """One step of `SGD` or `ADAM`."""
+    directions, state = optimiser.update(gradients, state)
+    return jax.tree.map(lambda old, step: old - rate * step, parameters, directions), state
+
+
 @eqx.filter_jit
 def _start(parameters: Any, seed: ArrayLike) -> tuple[optax.OptState, PRNGKeyArray]:
-    return _ADAM.init(parameters), jax.random.key(seed)
+    return ADAM.init(parameters), jax.random.key(seed)
 
 
 @eqx.filter_jit
@@ -111,9 +131,6 @@ def _advance(
     def step(index: Array, carry: tuple[Any, optax.OptState]) -> tuple[Any, optax.OptState]:
         parameters, state = carry
         gradients = jax.grad(objective)(parameters, jax.random.fold_in(key, index))
-        directions, state = _ADAM.update(gradients, state)
-        share = (index + 0.5) / span[2]
-        rate = learning_rate * jnp.minimum(share / _WARM_UP_SHARE, jnp.cos(share * jnp.pi / 2) ** 2)
-        return jax.tree.map(lambda old, step: old - rate * step, parameters, directions), state
+        return descend(ADAM, parameters, state, gradients, learning_rate * pace(index, span[2]))
 
     return jax.lax.fori_loop(span[0], span[1], step, (parameters, state))
