@@ -13,8 +13,8 @@ from linklearn.allocation.method import AbstractAllocator, FixedMethod
 from linklearn.allocation.rates import Gains, PerLink
 from linklearn.core.errors import InputError, MethodSkipped
 from linklearn.core.model import stored
-from linklearn.core.threads import across_cores
 from linklearn.core.task import Plan
+from linklearn.core.threads import across_cores
 
 MAX_SEARCHED_LINKS = 20
 

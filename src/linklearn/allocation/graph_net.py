@@ -69,14 +69,13 @@ class GraphNet(AllocationMethod):
     layers: int = pydantic.Field(6, ge=1, le=100)
     hidden: int = pydantic.Field(32, ge=1, le=1024)
     candidates: int = pydantic.Field(8, ge=1, le=128)
-    steps: Steps = 4000
+    steps: Steps = 2500
     batch_size: BatchSize | None = None
     learning_rate: LearningRate = 0.005
 
     def plan(self, links: int, samples: int) -> Plan:
         parameters = graph_parameters(self.layers, self.hidden, self.candidates)
-        # Every link of a network is an example for the network that the links share.
-        return Plan(parameters, samples * links, memory_bytes=4 * samples * links**2)
+        return Plan(parameters, samples, memory_bytes=4 * samples * links**2)
 
     def fit(self, networks: Callable[[str], Networks], seed: int) -> Fitted:
         training, validation = networks("train"), networks("validation")

@@ -9,7 +9,14 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linklearn.allocation.rates import MAX_GAIN, Gains, PerLink, check_gains, relative_weights, sum_rate
+from linklearn.allocation.rates import (
+    MAX_GAIN,
+    Gains,
+    PerLink,
+    check_gains,
+    relative_weights,
+    sum_rate,
+)
 from linklearn.core.method import AbstractMethod, Role
 from linklearn.core.model import AbstractModel
 from linklearn.core.scores import Curve, Point

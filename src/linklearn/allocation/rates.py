@@ -20,7 +20,9 @@ MAX_GAIN = 1e15
 """150 dB over the noise. Single precision overflows not far above it."""
 
 
-def sum_rate(gains: Gains, powers: PerLink, weights: ArrayLike = 1.0) -> Float[np.ndarray, " sample"]:
+def sum_rate(
+    gains: Gains, powers: PerLink, weights: ArrayLike = 1.0
+) -> Float[np.ndarray, " sample"]:
     """Σ wₖ·log2(1 + SINRₖ) in bit/s/Hz, with interference treated as noise.
 
     >>> sum_rate(np.array([[[3.0, 2.0], [0.0, 7.0]]]), np.ones((1, 2)))

@@ -27,9 +27,7 @@ def describe(findings: Findings, snrs_db: Sequence[float], target_db: float) -> 
             _needs(curves, snr_db, target_db),
             _costs(findings, snr_db),
         ]
-    if progress := findings.curves.query("axis == 'step'").size and findings.curve(
-        NMSE.name, "step"
-    ):
+    if progress := findings.curve(NMSE.name, "step"):
         caption = "On validation signals, as a mean over the study's SNRs."
         panel = Panel(x_label="training step", y_label=NMSE.axis_label, series=progress)
         drawn += [
@@ -89,7 +87,9 @@ def _needs(curves: Sequence[Series], snr_db: float, target_db: float) -> Figure:
         caption=f"At {snr_db:g} dB SNR. The rate is the factor by which a layer shrinks the squared "
         "error, fitted before the error levels off.",
         panels=[
-            Panel(x_label="target NMSE (dB)", y_label="layers", series=[*needs, target], y_log=True),
+            Panel(
+                x_label="target NMSE (dB)", y_label="layers", series=[*needs, target], y_log=True
+            ),
             Panel(x_label="contraction rate", y_label="final NMSE (dB)", series=rates),
         ],
     )

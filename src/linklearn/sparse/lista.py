@@ -18,7 +18,7 @@ class LearnedIsta(Unfolded):
     """
 
     learn: Learn = "tied"
-    steps: Steps = 800
+    steps: Steps = 600
     batch_size: BatchSize = 256
     learning_rate: LearningRate = LEARNING_RATE
 

@@ -17,7 +17,9 @@ Operator = Float[Array | np.ndarray, "part inputs outputs"]
 
 
 def to_parts(values: np.ndarray) -> Float[np.ndarray, "*shape part"]:
-    return to_pairs(values) if np.iscomplexobj(values) else np.asarray(values, np.float32)[..., None]
+    return (
+        to_pairs(values) if np.iscomplexobj(values) else np.asarray(values, np.float32)[..., None]
+    )
 
 
 def from_parts(parts: Float[Array | np.ndarray, "*shape part"]) -> Inexact[np.ndarray, "*shape"]:

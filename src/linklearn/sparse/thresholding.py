@@ -17,7 +17,6 @@ from linklearn.sparse.iteration import AbstractIteration, PerLayer, Unrolled
 from linklearn.sparse.planes import Operator, Planes, energy, times, to_operator
 from linklearn.sparse.signals import Matrix
 
-
 _LEAST_ENERGY = 1e-20
 """Of an entry that is not zero. The gradient of its phase overflows not far below this."""
 
