@@ -63,12 +63,20 @@ def _explain(fault: ErrorDetails, key: str) -> str:
     return ": ".join(filter(None, [".".join(filter(None, path)), rule]))
 
 
-def one_of(kinds: Mapping[str, type[Options]], *, by: str = "model") -> pydantic.BeforeValidator:
-    """Annotates a table whose key `by` chooses its class, as `model` does in `[channel]`."""
+def one_of(
+    kinds: Mapping[str, type[Options]], *, by: str = "model", default: str | None = None
+) -> pydantic.BeforeValidator:
+    """Annotates a table whose key `by` chooses its class, as `model` does in `[channel]`.
+
+    Args:
+        default: Lets a table leave that key out. One that has a `path` is then a "file".
+    """
 
     def choose(table: Any, info: pydantic.ValidationInfo) -> Any:
         if isinstance(table, Options):
             return table
+        if default and isinstance(table, Mapping):
+            table = {by: "file" if "path" in table else default, **table}
         if not isinstance(table, Mapping) or by not in table:
             raise InputError(f"must be a table with the key {by!r}; {suggest('', kinds)}")
         name = str(table[by]).lower()
