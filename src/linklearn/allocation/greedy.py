@@ -14,7 +14,7 @@ from linklearn.core.model import stored
 from linklearn.core.threads import across_cores
 
 _LEAST_GAIN = 1e-9
-"""Relative to the sum rate. Smaller gains may be rounding, on which a search could go in circles."""
+"""Relative to the sum rate. Less may be rounding, on which a search could go in circles."""
 
 
 @stored("greedy")

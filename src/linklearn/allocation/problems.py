@@ -10,7 +10,7 @@ import pydantic
 from linklearn.allocation.rates import MAX_LINKS, Gains, check_gains, relative_weights
 from linklearn.channels.recordings import arrange, groups_of, read_groups
 from linklearn.core.errors import InputError, blamed_on
-from linklearn.core.options import Distinct, Options, Range, Several, StudyPath
+from linklearn.core.options import Distinct, Options, Range, Several, StudyPath, one_of
 from linklearn.core.splits import Rows
 from linklearn.core.units import from_db
 from linklearn.io.arrays import ArrayFile, open_arrays
@@ -169,4 +169,7 @@ class GainFile(AbstractProblem):
         return f"gains from {self.path.name}"
 
 
-PROBLEMS = {"rayleigh": Rayleigh, "layout": Layout, "file": GainFile}
+Problem = Annotated[
+    pydantic.SerializeAsAny[AbstractProblem],
+    one_of({"rayleigh": Rayleigh, "layout": Layout, "file": GainFile}, default="rayleigh"),
+]

@@ -16,10 +16,9 @@ from linklearn.allocation.graph_net import GraphNet
 from linklearn.allocation.greedy import Greedy
 from linklearn.allocation.method import AbstractAllocator, AllocationMethod, Networks
 from linklearn.allocation.problems import (
-    PROBLEMS,
-    AbstractProblem,
     AbstractSimulation,
     GainFile,
+    Problem,
     Rayleigh,
 )
 from linklearn.allocation.rates import MAX_GAIN, MEAN_POWER, SUM_RATE
@@ -28,7 +27,7 @@ from linklearn.core.errors import InputError
 from linklearn.core.figures import Figure
 from linklearn.core.findings import Cost, Findings
 from linklearn.core.method import AbstractMethod, Role
-from linklearn.core.options import Distinct, Several, one_of
+from linklearn.core.options import Distinct, Several
 from linklearn.core.scores import Metric, Score, joined
 from linklearn.core.seeds import derive_seed
 from linklearn.core.splits import (
@@ -65,7 +64,7 @@ class AllocationTask(AbstractTask):
     default_methods: ClassVar[tuple[str, ...]] = ("full-power", "wmmse", "greedy", "graph-net")
 
     snr_db: Annotated[Several[Annotated[float, pydantic.Field(ge=-200, le=200)]], Distinct] = (0,)
-    problem: Annotated[pydantic.SerializeAsAny[AbstractProblem], one_of(PROBLEMS)] = Rayleigh()
+    problem: Problem = Rayleigh()
     samples: Samples = Samples()
 
     @property

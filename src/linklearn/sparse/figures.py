@@ -84,8 +84,8 @@ def _needs(curves: Sequence[Series], snr_db: float, target_db: float) -> Figure:
     return Figure(
         name="layers-needed",
         title="Layers needed, and the contraction rate",
-        caption=f"At {snr_db:g} dB SNR. The rate is the factor by which a layer shrinks the squared "
-        "error, fitted before the error levels off.",
+        caption=f"At {snr_db:g} dB SNR. The rate is the factor by which a layer shrinks the "
+        "squared error, fitted before the error levels off.",
         panels=[
             Panel(
                 x_label="target NMSE (dB)", y_label="layers", series=[*needs, target], y_log=True

@@ -1,10 +1,9 @@
 """Where the matrix and the signals come from: the `[problem]` table."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pydantic
@@ -83,7 +82,8 @@ class AbstractProblem(Options):
         """The file's signals."""
         file, unknowns = self._signal_file, self.shape[1]
         name = file.choose(
-            self.signals_variable, lambda each: each.shape[1:] == (unknowns,) != self.shape[::-1]
+            self.signals_variable,
+            lambda each: each.shape[1:] == (unknowns,) and each.shape != self.shape,
         )
         values = file.numbers(name)
         if values.ndim != 2 or values.shape[1] != unknowns or len(values) < 3:
@@ -219,14 +219,7 @@ def _check_matrix(matrix: np.ndarray, name: str, path: Path) -> None:
         )
 
 
-def _with_model(table: Any) -> Any:
-    if not isinstance(table, Mapping):
-        return table
-    return {"model": "file" if "path" in table else "gaussian", **table}
-
-
 Problem = Annotated[
     pydantic.SerializeAsAny[AbstractProblem],
-    one_of({"gaussian": Gaussian, "fourier": Fourier, "file": MatrixFile}),
-    pydantic.BeforeValidator(_with_model),
+    one_of({"gaussian": Gaussian, "fourier": Fourier, "file": MatrixFile}, default="gaussian"),
 ]

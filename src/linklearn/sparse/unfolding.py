@@ -23,7 +23,7 @@ from linklearn.sparse.planes import Planes, energy, to_planes
 from linklearn.sparse.signals import Data, Sizes
 
 Builder = Callable[[Any], AbstractIteration]
-"""Makes a network of the parameters. It must be a pytree, so that its arrays are not compiled in."""
+"""Makes a network of the parameters. As a pytree, its arrays are not compiled in."""
 
 _MAX_BYTES = 8_000_000_000
 _COPIES_IN_TRAINING = 7
