@@ -7,6 +7,7 @@ from linklearn.core.task import AbstractTask
 
 TASKS = {
     "estimation": "linklearn.estimation.task:EstimationTask",
+    "federated": "linklearn.federated.task:FederatedTask",
     "sparse": "linklearn.sparse.task:SparseTask",
     "modulation": "linklearn.modulation.task:ModulationTask",
     "control": "linklearn.control.task:ControlTask",

@@ -1,0 +1,1 @@
+"""Federated training of channel estimators: simulated, and deployed on Flower."""
