@@ -57,15 +57,18 @@ class Study:
         return tomli_w.dumps(common | {"methods": list(self.methods)} | dump(self.task) | own)
 
 
-def read_study(study: str | PathLike[str] | Mapping[str, Any], source: str = "study") -> Study:
+def read_study(
+    study: str | PathLike[str] | Mapping[str, Any], source: str = "study", *, prepared: bool = True
+) -> Study:
     """Reads a study file or dictionary, and the data that it names.
 
     Args:
         source: What messages call a dictionary.
+        prepared: False leaves the data unread and its defaults unset, as where it lies elsewhere.
     """
     if isinstance(study, Mapping):
         with blamed_on(source):
-            return _build(study, source, Path())
+            return _build(study, source, Path(), prepared)
     path = Path(study)
     with blamed_on(path):
         try:
@@ -74,10 +77,10 @@ def read_study(study: str | PathLike[str] | Mapping[str, Any], source: str = "st
             raise InputError(f"cannot be read: {error.strerror}") from None
         except ValueError as error:
             raise InputError(f"not a TOML file in UTF-8: {error}") from None
-        return _build(tables, str(path), path.parent)
+        return _build(tables, str(path), path.parent, prepared)
 
 
-def _build(tables: Mapping[str, Any], source: str, folder: Path) -> Study:
+def _build(tables: Mapping[str, Any], source: str, folder: Path, prepared: bool) -> Study:
     common = parse(_CommonKeys, {k: v for k, v in tables.items() if k in _CommonKeys.model_fields})
     kind = task_class(common.task.lower())
     own = {key: value for key, value in tables.items() if key not in _CommonKeys.model_fields}
@@ -104,8 +107,9 @@ def _build(tables: Mapping[str, Any], source: str, folder: Path) -> Study:
     methods = {
         name: by_lower_case.get(name.lower()) or _method(kind, name, {}, folder) for name in names
     }
-    task = task.among(list(methods.values())).prepare()
-    methods = {name: task.complete(method) for name, method in methods.items()}
+    if prepared:
+        task = task.among(list(methods.values())).prepare()
+        methods = {name: task.complete(method) for name, method in methods.items()}
     return Study(source, common.task.lower(), task, methods, common.seed, common.seeds)
 
 
