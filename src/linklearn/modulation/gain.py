@@ -12,7 +12,7 @@ from linklearn.modulation.metrics import METRICS, SNR_GAIN
 Shortfall = Callable[[float], np.ndarray]
 """From extra SNR in dB to a baseline's error rate or lost bits, for each unit of the test."""
 
-_STEPS_DB = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
+_STEPS_DB = (0.5, 1.0, 2.0, 3.0, 5.0, 8.0, 16.0)
 _MIN_ERRORS = 100
 _MIN_BITS_LOST = 1e-3
 
