@@ -3,6 +3,7 @@
 import sys
 from functools import partial
 
+import jax
 import numpy as np
 import torch
 from harness import compare, fastest, measure
@@ -100,15 +101,10 @@ def training(measurements, unknowns, steps):
     objective, trained = method.objective(lista, data), {}
 
     def in_jax():
-        trained["ours"] = train(
-            offsets,
-            objective,
-            lambda each: validation_db(lista(each), validation, [SNR_DB]),
-            steps=steps,
-            learning_rate=method.learning_rate,
-            seed=0,
-            checks=1,
-        )
+        options = {"steps": steps, "learning_rate": method.learning_rate, "seed": 0, "checks": 1}
+        # Neither side validates while it is timed.
+        found = train(offsets, objective, lambda _: 0.0, keep_best=False, **options)
+        trained["ours"] = jax.block_until_ready(found.parameters)
 
     def in_torch(shrink):
         trained["theirs"] = train_in_torch(lista, data, steps, method, shrink)
@@ -116,7 +112,8 @@ def training(measurements, unknowns, steps):
     ours = measure(in_jax, steps, repeats=2)
     theirs = fastest(*(measure(partial(in_torch, each), steps, repeats=1) for each in SHRINKAGES))
     estimates = trained["theirs"](torch.tensor(validation.measured(SNR_DB))).detach().numpy()
-    our_db, their_db = trained["ours"].losses[-1], to_db(validation.nmse(estimates))
+    our_db = validation_db(lista(trained["ours"]), validation, [SNR_DB])
+    their_db = to_db(validation.nmse(estimates))
     work = f"Tied LISTA steps, {measurements}x{unknowns}, batch {method.batch_size}"
     accuracy = f"after {steps} steps, {our_db:.1f} dB against {their_db:.1f} dB"
     compare(work, ours, "PyTorch", theirs, accuracy)

@@ -111,7 +111,8 @@ def test_the_denoiser_is_the_posterior_by_quadrature(noisy, noise):
 def test_vamp_comes_within_a_decibel_of_the_oracle(is_complex):
     data, test = problem(150, 300, count=64, complex=is_complex)
     found = Vamp(layers=14).family(data, 40)(1.0).solve(test.measured(40))
-    assert 0 < to_db(test.nmse(found) / test.nmse(Oracle().estimate(test, data.prior, 40))) < 1
+    gap_db = to_db(test.nmse(found) / test.nmse(Oracle().estimate(test, data.prior, 40)))
+    assert -0.1 < gap_db < 1  # the bound holds for the mean, and these are 64 signals
 
 
 def test_the_oracle_meets_the_error_of_least_squares_on_a_gaussian_matrix():
@@ -124,7 +125,7 @@ def test_the_oracle_meets_the_error_of_least_squares_on_a_gaussian_matrix():
 
 def test_zero_signals_give_learned_vamp_finite_values_and_gradients():
     data, test = problem(complex=True)
-    parameters, build = LearnedVamp(layers=3).start(data)
+    parameters, build = LearnedVamp(layers=3, slabs=1).start(data)
     measured = to_planes(test.measured(60) * (np.arange(16) % 2)[:, None])
 
     @jax.jit

@@ -5,6 +5,7 @@ import pytest
 
 import linklearn
 from linklearn.core.errors import InputError
+from linklearn.learning.files import save_model
 from linklearn.study.file import read_study
 from linklearn.study.plan import plan_study
 
@@ -109,10 +110,11 @@ def test_results_do_not_depend_on_the_units(tmp_path, own):
 
 def test_learned_vamp_learns_a_prior_that_vamp_is_not_told(tmp_path, own):
     study = own_study(tmp_path, *own, ("vamp", "learned-vamp"))
-    result = linklearn.run(study | {"method": {"learned-vamp": {"steps": 200}}}, tmp_path / "out")
+    result = linklearn.run(study | {"method": {"learned-vamp": {"steps": 200}}})
+    save_model(result.models["learned-vamp"], tmp_path / "model", "sparse")
     assert nmse(result)["learned-vamp"] < nmse(result)["vamp"] - 1
     measured = own[1][:4] @ own[0].T
-    found = linklearn.load(tmp_path / "out/models/learned-vamp")(measured)
+    found = linklearn.load(tmp_path / "model")(measured)
     np.testing.assert_allclose(found, result.models["learned-vamp"](measured), atol=1e-6)
 
 

@@ -67,7 +67,7 @@ def _rate_and_time(findings: Findings, metric: Metric, point: Point, where: str)
 def _trend(findings: Findings, metric: Metric, last: Point, *, by_links: bool) -> Figure:
     column, x_label = ("links", "links") if by_links else ("snr_db", "SNR (dB)")
     rates = findings.along(metric.name, column, **{k: v for k, v in last.items() if k != column})
-    best = np.max([each.y for each in rates], axis=0)
+    best = np.array([each.y for each in rates]).max(axis=0)
     gaps = [Series(label=each.label, x=each.x, y=100 * (1 - each.y / best)) for each in rates]
     near = [each for each in gaps if min(each.y) < 20]
     return Figure(

@@ -107,7 +107,7 @@ class Layout(AbstractSimulation):
     def _draw(self, generator: np.random.Generator, out: Gains) -> None:
         east, north, turns = generator.random((3, *out.shape[:2]))
         transmitters = self.side_m * (east + 1j * north)
-        spans = generator.uniform(*self.distance_m, turns.shape)
+        spans = generator.uniform(self.distance_m[0], self.distance_m[1], turns.shape)
         receivers = transmitters + spans * np.exp(2j * np.pi * turns)
         distances = np.maximum(np.abs(receivers[:, :, None] - transmitters[:, None, :]), 1)
         loss_db = 10 * self.path_loss_exponent * np.log10(distances / np.mean(self.distance_m))

@@ -57,6 +57,7 @@ def analytic_encoder(matrix: Matrix) -> np.ndarray:
 
 
 def _rescaled(untrained: Thresholding, logs: Float[Array, "2 layer"]) -> Thresholding:
+    assert untrained.steps is not None
     # A threshold follows its step, which leaves the two nearly independent for training.
     steps, thresholds = jnp.exp(logs[0]), jnp.exp(logs[0] + logs[1])
     return replace(

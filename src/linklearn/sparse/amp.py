@@ -36,7 +36,7 @@ class MessagePassing(AbstractIteration):
     def unroll(self, measured: Planes) -> Unrolled:
         parts, unknowns, measurements = self.matrix.shape
 
-        def layer(state: _State, factor: Array) -> tuple[_State, Planes]:
+        def layer(state: _State, factor: Array | np.ndarray) -> tuple[_State, Planes]:
             estimate, residual, onsager = state
             residual = measured - times(estimate, self.matrix) + onsager * residual
             threshold = factor * jnp.sqrt(energy(residual).mean(axis=1, keepdims=True) + 1e-30)

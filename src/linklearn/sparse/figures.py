@@ -47,10 +47,10 @@ def _layers(findings: Findings, curves: Sequence[Series], snr_db: float) -> Figu
     bounds = findings.table[findings.table["role"] == Role.BOUND]["method"].unique()
 
     def panel(end: float, *, x_log: bool) -> Panel:
+        counts = (np.searchsorted(each.x, end, side="right") for each in curves)
         series = [
-            Series(label=each.label, x=each.x[shown], y=each.y[shown], style="curve")
-            for each in curves
-            if (shown := np.less_equal(each.x, end)).any()
+            Series(label=each.label, x=each.x[:count], y=each.y[:count], style="curve")
+            for each, count in zip(curves, counts, strict=True)
         ]
         series += [
             Series(label=name, x=[1, end], y=[value] * 2, style="reference")
@@ -75,7 +75,8 @@ def _needs(curves: Sequence[Series], snr_db: float, target_db: float) -> Figure:
     needs = []
     for each in curves:
         records = np.less(each.y, np.minimum.accumulate([0, *each.y[:-1]]) - 0.01)
-        needs.append(Series(label=each.label, x=each.y[records], y=each.x[records], style="curve"))
+        layers, nmse_db = np.array([each.x, each.y])[:, records]
+        needs.append(Series(label=each.label, x=nmse_db, y=layers, style="curve"))
     longest = max(each.x[-1] for each in curves)
     target = Series(label="target", x=[target_db] * 2, y=[1, longest], style="reference")
     rates = [

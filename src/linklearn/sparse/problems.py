@@ -190,7 +190,7 @@ class MatrixFile(AbstractProblem):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self._given.shape  # type: ignore[return-value]
+        return self._given.shape
 
     @property
     def description(self) -> str:

@@ -106,7 +106,7 @@ class SparseTask(AbstractTask):
         return task.model_copy(update={"samples": samples})
 
     def _check_energy(self) -> None:
-        live = self.problem.recorded.any(axis=1)
+        live = np.count_nonzero(self.problem.recorded, axis=1)
         for split in filter(None, self._splits()):
             for name, count in self.samples:
                 if not live[rows := thinned(getattr(split, name), count)].any():

@@ -79,9 +79,10 @@ class Unfolded(Layered):
             seed=seed,
         )
         network = _built(build, trained.parameters)
+        measurements, unknowns = data.matrix.shape
         return Fitted(
             (network,),
-            self.count(Sizes(*data.matrix.shape, np.iscomplexobj(data.matrix))),
+            self.count(Sizes(measurements, unknowns, np.iscomplexobj(data.matrix))),
             [Curve(NMSE.name, "step", trained.steps, trained.losses)],
             {"thresholds": data.signal_scale * np.asarray(self.thresholds(network, data), float)},
         )

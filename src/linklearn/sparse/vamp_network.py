@@ -43,8 +43,8 @@ class Basis(eqx.Module):
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
         left, singular, right = np.linalg.svd(matrix, full_matrices=False)
-        operators = map(to_operator, (left.conj().T, right, right.conj().T))
-        return cls(*operators, jnp.asarray(singular[None], jnp.float32))  # type: ignore[call-arg]
+        rotation, analysis, synthesis = map(to_operator, (left.conj().T, right, right.conj().T))
+        return cls(rotation, analysis, synthesis, jnp.asarray(singular[None], jnp.float32))
 
 
 @stored("vamp-schedule")
