@@ -60,13 +60,14 @@ class MaxWeight(AbstractBaseline):
 
 
 class MaxRate(AbstractBaseline):
-    """Serves the most packets. Ties go to the first user."""
+    """Serves the most packets. Ties go to the longer queue."""
 
     knows: ClassVar = "the backlogs and the rates"
     suits: ClassVar = Queues
 
     def fit(self, problem: Queues, discount: float, seed: int) -> Fitted:
-        return Fitted(problem.as_policy(problem.servable.argmax(axis=1)))
+        claims = problem.servable + problem.backlogs / (problem.buffer + 1)
+        return Fitted(problem.as_policy(claims.argmax(axis=1)))
 
 
 class ProportionalFair(AbstractBaseline):

@@ -46,7 +46,7 @@ def describe(problem: AbstractProblem, findings: Findings) -> list[Figure]:
             "values",
             "Learned values against the exact ones",
             "The distance is over the reachable pairs. Overestimation is the start's learned value "
-            f"less its optimal one. SARSA values its own exploring policy, which is worse. {_BANDS}",
+            f"less its optimal one. SARSA values its own policy, which explores. {_BANDS}",
             [panel for name, label in accuracy.items() for panel in _curves(findings, name, label)],
         ),
         (

@@ -23,7 +23,7 @@ from linklearn.rl.learners import FEWER_STATES, Run
 from linklearn.rl.tuning import Tuning, table_bytes
 
 _CHECKPOINTS = 24
-_EPISODE_POINTS = 300
+_EPISODE_POINTS = 60
 
 
 class AbstractTabular(AbstractController, Tuning):
@@ -50,7 +50,7 @@ class AbstractTabular(AbstractController, Tuning):
 
     def completed(self, problem: AbstractProblem) -> Self:
         if self.tables == "per-user" and isinstance(problem, Power):
-            # Every step updates every user's table, so it takes no more steps than one of them.
+            # Every step updates every user's table, so it takes fewer steps than one table would.
             return self.sized(problem.observations.count * len(problem.powers) // 4)
         with suppress(MethodSkipped):
             return self.sized(problem.num_pairs, compiled=problem.is_compiled)
@@ -72,7 +72,7 @@ class AbstractTabular(AbstractController, Tuning):
     def fit(self, problem: AbstractProblem, discount: float, seed: int) -> Fitted:
         run, spent_s, records = self._start(problem, discount, seed), 0.0, []
         # Most changes early, so the checkpoints lie closer there.
-        marks = np.unique(np.ceil(run.course.length * np.linspace(0, 1, _CHECKPOINTS + 1)[1:] ** 2))
+        marks = np.unique(np.ceil(run.course.length * np.linspace(0, 1, _CHECKPOINTS + 1)[1:] ** 3))
         for mark in marks:
             start = perf_counter()
             run.advance(int(mark))

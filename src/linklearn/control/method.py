@@ -33,7 +33,7 @@ class AbstractController(AbstractMethod):
         suits: The only kind of problem that it applies to.
     """
 
-    suits: ClassVar[type[AbstractProblem]] = AbstractProblem
+    suits: ClassVar[type] = AbstractProblem
 
     def completed(self, problem: Any) -> Self:
         """With the defaults filled in that depend on the problem."""

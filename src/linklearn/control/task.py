@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 import pydantic
 
 from linklearn.control import baselines, figures, learned
@@ -110,22 +111,16 @@ class ControlTask(AbstractTask):
         return self._opened.notes(self._discount)
 
     def remarks(self, findings: Findings) -> Sequence[str]:
-        problem = self._opened
-        if not (self._has_selfish_users and isinstance(problem, Power) and problem.users > 1):
-            return ()
-        cause = (
-            "A user that learns from its own reward does not pay for the interference that it "
-            "causes. "
-        )
-        if problem.price:
-            return [
-                cause + "Only the price holds it back, so the users may settle on too much power."
-            ]
-        return [
-            cause + "Its own rate rises with its power whatever the others do, so all settle at "
-            "full power: an equilibrium, not the optimum. Learn from the team's reward, or set a "
-            "price on power."
-        ]
+        problem, remarks = self._opened, []
+        if self._has_selfish_users and isinstance(problem, Power) and problem.users > 1:
+            remarks.append(problem.selfish_remark)
+        if online := findings.curve("online_reward", "episode"):
+            means = [f"{own.label} {np.mean(own.y[-len(own.y) // 5 :]):.3g}" for own in online]
+            remarks.append(
+                "While still exploring, in the last fifth of their episodes, the learners earned "
+                f"this total reward an episode: {', '.join(means)}."
+            )
+        return remarks
 
     def _scores(
         self, method: AbstractController, policy: Policy, seed: int, split: str

@@ -96,7 +96,9 @@ def read_table(
     for name in wanted.values():
         if headings.count(name) > 1:
             raise InputError(f"{path}: line {start}: the column {name} appears twice")
-    rows = _rows(path, lines[start:], separator, start)
+    header = _rows(path, [lines[start - 1]], separator)[0][1]
+    # Files that were joined end to end repeat their header.
+    rows = [row for row in _rows(path, lines[start:], separator, start) if row[1] != header]
     if not rows:
         raise InputError(f"{path}: has a header but no rows")
     for line, cells in rows:

@@ -9,7 +9,7 @@ from gymnasium import spaces, wrappers
 
 from linklearn.core.errors import InputError
 from linklearn.rl.kernels.random import Stream
-from linklearn.rl.kernels.table import QTable
+from linklearn.rl.kernels.table import QTable, allow
 from linklearn.rl.mdp import Mdp
 from linklearn.rl.numbering import Numbering
 
@@ -64,7 +64,7 @@ def exposed_mdp(env: gymnasium.Env) -> Mdp | None:
         inner = inner.env
     states, actions = env.observation_space, env.action_space
     if not (
-        inner is env.unwrapped
+        not isinstance(inner, gymnasium.Wrapper)
         and isinstance(getattr(inner, "P", None), Mapping)
         and isinstance(states, spaces.Discrete)
         and isinstance(actions, spaces.Discrete)
@@ -75,11 +75,12 @@ def exposed_mdp(env: gymnasium.Env) -> Mdp | None:
     if masked and not callable(getattr(inner, "action_mask", None)):
         return None
     first_state, first_action = int(states.start), int(actions.start)
+    masks = {state: inner.action_mask(state) for state in inner.P if masked}
     outcomes = [
         (state - first_state, action - first_action, target - first_state, chance, reward, ends)
         for state, by_action in inner.P.items()
         for action, listed in by_action.items()
-        if not masked or inner.action_mask(state)[action - first_action]
+        if not masked or masks[state][action - first_action]
         for chance, target, reward, ends in listed
     ]
     start = getattr(inner, "initial_state_distrib", None)
@@ -124,7 +125,7 @@ class Stepper:
                     f"action_mask: must have {len(self._actions)} entries and allow an action, "
                     f"got {mask} for the observation {observation}"
                 )
-            self._table.allow(state, allowed)
+            allow(self._table, state, allowed[None])
         return state
 
 
@@ -147,5 +148,5 @@ def play(
             if terminated or truncated:
                 break
         episodes.append((discount ** np.arange(len(rewards)) @ rewards, sum(rewards)))
-    returns, totals = np.transpose(episodes)
+    returns, totals = np.array(episodes).T
     return returns, totals

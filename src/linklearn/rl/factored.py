@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from linklearn.rl.chains import Chain
-from linklearn.rl.kernels.simulator import Lotteries, Simulator
+from linklearn.rl.kernels.simulator import Simulator
 from linklearn.rl.mdp import Mdp
 from linklearn.rl.solvers import solve_average
 
@@ -83,19 +83,21 @@ class FactoredMdp:
             factors.append(factor)
         sources = [len(factor.targets) for factor in factors]
         draws = np.indices(sources).reshape(len(factors), -1).T + np.cumsum([0, *sources[:-1]])
-        count = len(self.rewards)
-        # With the start as a last lottery, and each target as its share of the state's number.
-        parts = [*factors, Factor.create(count, np.arange(count), self.start)]
-        strides = [prod(later.size for later in factors[at + 1 :]) for at in range(len(parts))]
-        widths = np.concatenate([[part.targets.shape[1]] * len(part.targets) for part in parts])
-        lotteries = Lotteries.create(
-            np.r_[0, np.cumsum(widths)],
-            np.concatenate([part.probabilities for part in parts], axis=None),
-            np.concatenate([p.targets * s for p, s in zip(parts, strides, strict=True)], axis=None),
-            np.concatenate([part.rewards for part in parts], axis=None),
+        # A target becomes its share of the next state's number.
+        strides = [prod(later.size for later in factors[at + 1 :]) for at in range(len(factors))]
+        chances, numbers, rewards = (
+            np.concatenate(parts, axis=None)
+            for parts in (
+                [factor.probabilities for factor in factors],
+                [factor.targets * stride for factor, stride in zip(factors, strides, strict=True)],
+                [factor.rewards for factor in factors],
+            )
         )
-        afterstates, draws = (np.ascontiguousarray(a, np.uint32) for a in (self.afterstates, draws))
-        return Simulator(np.ascontiguousarray(self.rewards, float), afterstates, draws, lotteries)
+        sizes = np.repeat([factor.targets.shape[1] for factor in factors], sources)
+        lotteries = draws.astype(np.uint32)[self.afterstates]
+        return Simulator.create(
+            self.rewards, lotteries, sizes, (chances, numbers, rewards), self.start
+        )
 
     @cached_property
     def optimal_policy(self) -> Int[np.ndarray, " state"]:

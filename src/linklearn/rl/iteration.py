@@ -1,18 +1,44 @@
 """The state of an exact solver, and the cheap ways to advance it."""
 
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
-from linklearn.rl.kernels.bellman import Rows, follow, improve, raise_absorbing
+from linklearn.rl.kernels.bellman import follow, gather, improve, raise_absorbing
 from linklearn.rl.mdp import Mdp
 
 _ROUNDING = 64 * np.finfo(float).eps
-_POLICY_SWEEPS = 24
+_POLICY_SWEEPS = 32
+_OUTCOMES_PER_THREAD = 500_000
+
+
+class _Block:
+    """A run of states, and a copy of their policy's rows, which sweeps read much faster."""
+
+    def __init__(self, mdp: Mdp, first: int, end: int) -> None:
+        self.span, self.states = (first, end, 1), np.arange(first, end, dtype=np.uint32)
+        room = np.ptp(mdp.transitions.indptr[mdp.first_pair[[first, end]]])
+        self._source, self._held = mdp.rows, np.full(end - first, -1)
+        self.rows = mdp.rows._replace(
+            first_outcome=np.zeros(end - first + 1, np.uint32),
+            next_states=np.empty(room, np.uint32),
+            probabilities=np.empty(room),
+            rewards=np.empty(end - first),
+        )
+
+    def hold(self, policy: np.ndarray) -> None:
+        gather(self._source, policy.take(self.states), self._held, self.rows)
 
 
 class Iteration:
     """Values, with the action values and the policy that the latest backup found.
 
     Attributes:
+        goal: A range of `change` that is small enough.
         values: One for each state, and a 0 for the episode's end.
         policy: Each state's pair.
         change: What the latest backup would add to each state's value.
@@ -21,14 +47,22 @@ class Iteration:
             is soon the same in all states, and can be subtracted.
     """
 
-    def __init__(self, mdp: Mdp, discount: float) -> None:
-        self.mdp, self.discount = mdp, float(discount)
-        self.values, self._improved = np.zeros((2, mdp.num_states + 1))
-        self.change = np.zeros(mdp.num_states)
+    def __init__(self, mdp: Mdp, discount: float, goal: float) -> None:
+        count = mdp.num_states
+        self.mdp, self.discount, self.goal = mdp, float(discount), goal
+        self.values, self._improved = np.zeros((2, count + 1))
+        self.change = np.zeros(count)
         self.q = np.empty(len(mdp.actions))
         self.policy = mdp.first_pair[:-1].copy()
         self.in_place = False
-        self.rounding = _ROUNDING
+        self.rounding = float(_ROUNDING)
+        self._first_range = 0.0
+        threads = min(os.cpu_count() or 1, max(mdp.transitions.nnz // _OUTCOMES_PER_THREAD, 1))
+        ends = np.unique(np.linspace(0, count, threads + 1).astype(int)).tolist()
+        self._blocks = [_Block(mdp, *span) for span in pairwise(ends)]
+        self._whole = _Block(mdp, 0, count)
+        # One pool serves all the sweeps, since each may take less than a millisecond.
+        self._pool = ThreadPoolExecutor(threads)
 
     @property
     def margin(self) -> float:
@@ -37,7 +71,7 @@ class Iteration:
 
     def back_up(self) -> None:
         """Sets `q`, `policy` and `change` from `values`."""
-        self._improve(self._improved, (0, self.mdp.num_states, 1))
+        self._in_blocks(lambda block: self._improve(self._improved, block.span))
         self.change = (self._improved - self.values)[:-1]
 
     def accept(self, share: float = 1.0) -> None:
@@ -50,14 +84,20 @@ class Iteration:
         if self.in_place:
             self._sweep_in_place()
             return
+        # Early policies are soon dropped. The nearer the end, the longer each is worth following.
         before = np.ptp(self.change)
-        rows, states = self._rows_of(np.arange(self.mdp.num_states))
+        self._first_range = self._first_range or before or 1.0
+        enough = max(before * min(before / self._first_range, 0.1), self.goal / 2)
+        self._in_blocks(lambda block: block.hold(self.policy))
         for _ in range(_POLICY_SWEEPS):
-            after = follow(rows, states, self.discount, self.values, self._improved)
-            self.values += share * (self._improved - self.values)
-            if after <= before / 100:
+            after = np.ptp(self._in_blocks(lambda block: self._follow(block, self._improved)))
+            if share == 1:
+                self.values, self._improved = self._improved, self.values
+            else:
+                self.values += share * (self._improved - self.values)
+            if after <= enough:
                 break
-        if self.discount < 1 and (self.mdp.can_end or after > before / 4):
+        if self.discount < 1 and (self.mdp.can_end or after > max(before / 4, enough)):
             self._start_from_below()
 
     def _start_from_below(self) -> None:
@@ -72,15 +112,20 @@ class Iteration:
         for order in [(count - 1, -1, -1), (0, count, 1)]:
             self._improve(self.values, order)
         # A good policy mostly moves towards higher values, so those are best updated first.
-        rows, states = self._rows_of(np.argsort(-self.values[:-1]))
+        self._whole.states = np.argsort(-self.values[:-1]).astype(np.uint32)
+        self._whole.hold(self.policy)
+        enough = max(np.ptp(self._follow(self._whole, self.values)) / 30, self.goal / 8)
         for _ in range(_POLICY_SWEEPS):
-            follow(rows, states, self.discount, self.values, self.values)
+            if np.ptp(self._follow(self._whole, self.values)) <= enough:
+                break
 
-    def _rows_of(self, states: np.ndarray) -> tuple[Rows, np.ndarray]:
-        pairs, mdp = self.policy[states], self.mdp
-        rows = Rows.of(mdp.rows.first_pair, mdp.transitions[pairs], mdp.rewards[pairs])
-        return rows, states.astype(np.uint32)
+    def _in_blocks(self, work: Callable[[_Block], Any]) -> list[Any]:
+        others = self._pool.map(work, self._blocks[1:])
+        return [work(self._blocks[0]), *others]
+
+    def _follow(self, block: _Block, into: np.ndarray) -> tuple[float, float]:
+        return follow(block.rows, block.states, self.discount, self.values, into)
 
     def _improve(self, into: np.ndarray, order: tuple[int, int, int]) -> None:
-        rows, margin = self.mdp.rows, self.margin
-        improve(rows, self.discount, self.values, into, self.q, self.policy, margin, order)
+        rows = self.mdp.rows
+        improve(rows, self.discount, self.values, into, self.q, self.policy, self.margin, order)

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from linklearn.core.errors import InputError
 from linklearn.rl.kernels.bellman import Rows
-from linklearn.rl.kernels.simulator import Lotteries, Simulator
+from linklearn.rl.kernels.simulator import Simulator
 from linklearn.rl.limits import MAX_REWARD, require_room
 
 
@@ -183,20 +183,21 @@ class Mdp:
 
     @cached_property
     def rows(self) -> Rows:
-        return Rows.of(self.first_pair, self.transitions, self.rewards)
+        matrix = self.transitions
+        first_pair, first_outcome, next_states = (
+            indices.astype(np.int32, copy=False).view(np.uint32)
+            for indices in (self.first_pair, matrix.indptr, matrix.indices)
+        )
+        return Rows(first_pair, first_outcome, next_states, matrix.data, self.rewards)
 
     @cached_property
     def simulator(self) -> Simulator:
-        """Each pair is its own afterstate, with one lottery."""
-        matrix, starts = self.transitions, np.flatnonzero(self.start)
-        lotteries = Lotteries.create(
-            np.r_[matrix.indptr, matrix.nnz + len(starts)],
-            np.r_[matrix.data, self.start[starts]],
-            np.r_[matrix.indices, starts],
-            np.r_[self.outcome_rewards, np.zeros(len(starts))],
-        )
-        pairs = np.arange(len(self.actions), dtype=np.uint32)
-        return Simulator(np.zeros(self.shape), self.tabulate(pairs, 0), pairs[:, None], lotteries)
+        """Each pair has one lottery."""
+        matrix = self.transitions
+        lotteries = self.tabulate(np.arange(len(self.actions)), 0)[..., None]
+        outcomes = matrix.data, matrix.indices, self.outcome_rewards
+        sizes = np.diff(matrix.indptr)
+        return Simulator.create(np.zeros(self.shape), lotteries, sizes, outcomes, self.start)
 
 
 _SHRINK = "use fewer states or actions"

@@ -20,13 +20,13 @@ class Numbering:
     Attributes:
         sizes, starts: How many values each component has, and the least of them.
         scalar: Whether a value is a bare integer, not a vector of one.
-        names: What scalar values are called, if they are spelled as text.
+        names: What scalar values are called, if they are not a run of integers.
     """
 
     sizes: tuple[int, ...]
     starts: tuple[int, ...]
     scalar: bool
-    names: tuple[str, ...] = ()
+    names: tuple[str | int, ...] = ()
 
     @classmethod
     def integers(cls, count: int, start: int = 0) -> "Numbering":
@@ -38,10 +38,10 @@ class Numbering:
 
     @classmethod
     def naming(cls, names: Any) -> "Numbering":
-        """For an MDP's state or action names: a range, or texts."""
+        """For an MDP's state or action names: a range, or any texts and integers."""
         if isinstance(names, range):
             return cls.integers(len(names), names.start)
-        return cls((len(names),), (0,), True, tuple(map(str, names)))
+        return cls((len(names),), (0,), True, tuple(names))
 
     @property
     def count(self) -> int:
@@ -65,9 +65,9 @@ class Numbering:
             raise InputError(f"must be integers from {low} to {high}, got {given[*sample]}")
         return np.ravel_multi_index(np.moveaxis(offsets.astype(np.int64), -1, 0), self.sizes)
 
-    def spell(self, numbers: ArrayLike) -> np.ndarray:
+    def spell(self, numbers: np.ndarray | int) -> np.ndarray:
         if self.scalar:
-            return np.take(self.names, numbers) if self.names else np.add(numbers, self.starts[0])
+            return np.array(self.names)[numbers] if self.names else np.add(numbers, self.starts[0])
         return np.stack(np.unravel_index(numbers, self.sizes), axis=-1) + self.starts
 
     def labels(self) -> list[str]:
@@ -76,9 +76,11 @@ class Numbering:
         return [" ".join(map(str, value)) for value in values.tolist()]
 
     def _look_up(self, given: np.ndarray) -> np.ndarray:
-        numbers = {name: number for number, name in enumerate(self.names)}
+        numbers = {str(name): number for number, name in enumerate(self.names)}
         try:
             return np.reshape([numbers[str(name)] for name in given.flat], given.shape).astype(int)
         except KeyError as error:
             name = error.args[0]
-            raise InputError(f"unknown name {name!r}; {suggest(name, self.names[:50])}") from None
+            raise InputError(
+                f"unknown name {name!r}; {suggest(name, list(numbers)[:50])}"
+            ) from None

@@ -74,7 +74,7 @@ def solve(
     Raises:
         InputError: If the discount is 1, and a state cannot end or can earn without limit.
     """
-    iteration = Iteration(mdp, require_share("discount", discount))
+    iteration = Iteration(mdp, require_share("discount", discount), tolerance * (1 - discount))
     if discount == 1:
         return _solve_undiscounted(iteration, method, tolerance)
 
@@ -84,7 +84,7 @@ def solve(
         return 0.0 if mdp.can_end else (iteration.change.min() + iteration.change.max()) / 2
 
     def settled() -> bool:
-        return np.abs(iteration.change - middle()).max() <= tolerance * (1 - discount) / 2
+        return float(np.abs(iteration.change - middle()).max()) <= iteration.goal / 2
 
     if not _sweep(iteration, method, tolerance, settled):
         _iterate_policies(iteration, lambda chain: chain.discounted(discount), settled)
@@ -95,8 +95,14 @@ def solve_average(
     mdp: Mdp, *, method: str = METHODS[0], tolerance: float = DEFAULT_TOLERANCE
 ) -> Solution:
     """Maximises the long-run reward a step, from every state. Periodic chains are fine."""
-    iteration = Iteration(mdp, 1.0)
-    _sweep(iteration, method, tolerance, lambda: np.ptp(iteration.change) <= tolerance, share=0.7)
+    iteration = Iteration(mdp, 1.0, tolerance)
+    _sweep(
+        iteration,
+        method,
+        tolerance,
+        lambda: float(np.ptp(iteration.change)) <= tolerance,
+        share=0.7,
+    )
     # Howard's iteration: first reach the best gain, and among such actions the best value.
     policy, tried = iteration.policy, set()
     while True:

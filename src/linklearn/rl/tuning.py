@@ -33,15 +33,15 @@ class Tuning(Options):
         epsilon: The chance of a random action.
         step_size: α. One that falls to 0 averages the noise away; a constant one never does.
         slowing: Divides α by 1 + slowing·n after n visits to a pair. With α = 1 and a slowing of
-            1, a value is the mean of its targets.
+            1, a value is the mean of its targets. By default it is 0.001, or 0 if α is constant.
         initial_value: Of every pair. A value above the true ones makes the learner explore.
     """
 
     steps: Count | None = None
     episodes: Count | None = None
-    epsilon: Schedule = (1.0, 0.0)
+    epsilon: Schedule = (0.3, 0.0)
     step_size: Schedule = (0.5, 0.0)
-    slowing: float = pydantic.Field(0.0, ge=0)
+    slowing: float | None = pydantic.Field(None, ge=0)
     initial_value: float = pydantic.Field(0.0, ge=-MAX_REWARD, le=MAX_REWARD)
 
     @pydantic.field_validator("step_size")
@@ -58,15 +58,22 @@ class Tuning(Options):
         return self
 
     def sized(self, num_pairs: int, *, compiled: bool = True) -> Self:
-        """With the length filled in."""
-        per_pair, least, most = (10_000, 10**7, 5 * 10**8) if compiled else (300, 200_000, 10**6)
-        length: dict[str, Any] = {"steps": min(max(per_pair * num_pairs, least), most)}
-        return self if self.steps or self.episodes else self.model_copy(update=length)
+        """With the length and the slowing filled in."""
+        per_pair, least, most = (5000, 10**7, 3 * 10**8) if compiled else (300, 200_000, 10**6)
+        filled: dict[str, Any] = {"slowing": self._slowing}
+        if not (self.steps or self.episodes):
+            filled["steps"] = min(max(per_pair * num_pairs, least), most)
+        return self.model_copy(update=filled)
+
+    @property
+    def _slowing(self) -> float:
+        usual = 0.0 if self.step_size[0] == self.step_size[1] else 0.001
+        return usual if self.slowing is None else self.slowing
 
     def course(self, rule: str, discount: float, max_episode_steps: int) -> Course:
         kind, discount = require_choice("rule", rule, RULES), require_share("discount", discount)
         first, last = (
-            Rule(kind, discount, epsilon, step_size, self.slowing)
+            Rule(kind, discount, epsilon, step_size, self._slowing)
             for epsilon, step_size in zip(self.epsilon, self.step_size, strict=True)
         )
         length = self.episodes or self.steps or 0
@@ -80,7 +87,7 @@ def table_bytes(rule: str, num_states: int, num_actions: int, remedy: str) -> in
         InputError: If that is too much.
     """
     entries = num_states * num_actions
-    size = entries * (32 + 12 * num_planes(require_choice("rule", rule, RULES)))
+    size = entries * (48 + 16 * num_planes(require_choice("rule", rule, RULES)))
     what = f"a table of {num_states:,} states by {num_actions:,} actions ({entries:,} entries)"
     require_room(what, size, remedy)
     return size

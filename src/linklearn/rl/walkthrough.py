@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Float
 
 from linklearn.core.errors import InputError
-from linklearn.rl.kernels.random import new_stream
-from linklearn.rl.kernels.table import QTable
+from linklearn.rl.kernels.random import halves, new_stream
+from linklearn.rl.kernels.table import QTable, greedy
 from linklearn.rl.kernels.updates import (
     DOUBLE_Q,
     EXPECTED_SARSA,
@@ -120,16 +120,17 @@ def explain(
 
     def apply(reward: float, discount: float) -> tuple[float, QTable]:
         """From state 0 and action 0 to state 1."""
-        table = QTable.create(np.ones((2, len(next_values) or 1), bool), num_planes(kind))
-        table.values[:, 0], table.values[:, 1, : len(next_values)] = old, next_values
-        table.values[-1, 1, : len(other_values)] = other_values
+        values = np.zeros((num_planes(kind), 2, len(next_values) or 1))
+        values[:, 0], values[:, 1, : len(next_values)] = old, next_values
+        values[-1, 1, : len(other_values)] = other_values
+        table = QTable.create(np.ones(values.shape[1:], bool), len(values), values)
         settings = Rule(kind, float(discount), float(epsilon), float(step_size), 0.0)
         seen = Transition(0, 0, float(reward), 1, not len(next_values))
         return update(table, settings, plane, seen, action, new_stream(0)), table
 
     plane = int(kind == DOUBLE_Q)
     (target, table), (next_value, _) = apply(reward, discount), apply(0, 1)
-    selected = action if kind == SARSA else int(table.leader[plane, 1])
+    selected = action if kind == SARSA else int(greedy(table, plane, 1, halves(new_stream(0))[0]))
     return Update(
         *(RULES[kind], old, reward, discount, step_size, tuple(next_values), tuple(other_values)),
         selected=selected if len(next_values) and kind != EXPECTED_SARSA else None,

@@ -41,7 +41,7 @@ class Power(AbstractRadio):
     usual_methods: ClassVar = ("full-power", "q-learning", "optimal")
     picture_caption: ClassVar = (
         "Each user's power in each state, or in an even sample of the states where they are many. "
-        "States run from all gains weakest to all gains strongest, the last user's changing fastest."
+        "States run from all gains weakest to all gains strongest, the last user's fastest."
     )
 
     model: str = "power"
@@ -67,6 +67,17 @@ class Power(AbstractRadio):
     @property
     def title(self) -> str:
         return f"Power control for {self.users} user{'s' * (self.users > 1)}"
+
+    @property
+    def selfish_remark(self) -> str:
+        cause = "A user that learns from its own reward does not pay for its interference."
+        if self.price:
+            return f"{cause} Only the price holds it back, so it may settle on too much power."
+        return (
+            f"{cause} Its own rate rises with its power whatever the others do, so all settle at "
+            "full power: an equilibrium, not the optimum. Learn from the team's reward, or set a "
+            "price on power."
+        )
 
     @property
     def observations(self) -> Numbering:
@@ -110,11 +121,12 @@ class Power(AbstractRadio):
         if chosen is not None:
             return float(self.team_reward(self.link.gains, self.actions.spell(chosen)).mean())
         # By symmetry, every user earns the same: take the first, against the others' total power.
-        totals, chances = np.zeros(1), np.ones(1)
+        totals: np.ndarray = np.zeros(1)
+        chances: np.ndarray = np.ones(1)
         for _ in range(self.users - 1):
             totals, merged = np.unique(np.add.outer(totals, self.powers), return_inverse=True)
             chances = np.bincount(merged.ravel(), np.repeat(chances, len(self.powers)))
-        gains, powers, others = np.ix_(self.gains, self.powers, totals)
+        gains, powers, others = np.ix_(np.array(self.gains), self.link.powers, totals)
         earned = own_reward.py_func(self.link, gains, powers, powers + others).mean(axis=(0, 1))
         return self.users * float(np.average(earned, weights=chances))
 
@@ -138,10 +150,10 @@ class Power(AbstractRadio):
         return {"powers": self.link.powers[self.actions.spell(self.choices(policy)[shown])].T}
 
     def picture(self, name: str, exhibits: Mapping[str, np.ndarray]) -> Panel:
-        extent = (-0.5, len(self.states) - 0.5, self.users + 0.5, 0.5)
+        across = "state" if len(self.states) <= _MAX_PICTURED_STATES else "sampled state"
         limits = (self.powers[0], self.powers[-1])
-        image = Image(values=exhibits["powers"], label="power", extent=extent, limits=limits)
-        return Panel(title=name, x_label="state", y_label="user", image=image)
+        image = Image(values=exhibits["powers"], label="power", limits=limits)
+        return Panel(title=name, x_label=across, y_label="user", image=image)
 
     def _num_sorted(self) -> list[int]:
         """Of states and of actions, when the order of the users does not count."""

@@ -65,9 +65,7 @@ class Queues(AbstractRadio):
             )
         for user, row in enumerate(self.rate_probabilities, start=1):
             if not sums_to_one(sum(row), len(row)):
-                raise InputError(
-                    f"rate_probabilities: row {user} must sum to 1, got {sum(row):g} from {list(row)}"
-                )
+                raise InputError(f"rate_probabilities: row {user} must sum to 1, got {sum(row):g}")
         backlogs, states = (self.buffer + 1) ** self.users, self.observations.count
         if backlogs > _MAX_BACKLOGS or states > _MAX_STATES:
             raise InputError(

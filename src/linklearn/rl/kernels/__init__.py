@@ -10,7 +10,12 @@ import numba
 _SOURCES = crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 # No kernel allocates, so none needs reference counts, which would take most of a step's time.
-OPTIONS = {"nogil": True, "error_model": "numpy", "forceinline": True, "_nrt": False}
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "forceinline": True,
+    "_nrt": False,
+}
 
 
 def kernel(function: Callable[..., Any]) -> Any:

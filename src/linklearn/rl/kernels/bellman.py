@@ -20,20 +20,11 @@ class Rows(NamedTuple):
     probabilities: Float[np.ndarray, " outcome"]
     rewards: Float[np.ndarray, " pair"]
 
-    @classmethod
-    def of(cls, first_pair: np.ndarray, transitions: Any, rewards: np.ndarray) -> "Rows":
-        """From a CSR matrix with one row for each pair."""
-        first_pair, first_outcome, next_states = (
-            indices.astype(np.int32, copy=False).view(np.uint32)
-            for indices in (first_pair, transitions.indptr, transitions.indices)
-        )
-        return cls(first_pair, first_outcome, next_states, transitions.data, rewards)
-
 
 @kernel
-def _backup(rows: Rows, pair: int, discount: float, values: Values) -> float:
+def _backup(rows: Rows, pair: Any, discount: float, values: Values) -> float:
     ahead, outcome = 0.0, np.uint64(rows.first_outcome[pair])
-    while outcome < rows.first_outcome[pair + 1]:
+    while outcome < rows.first_outcome[pair + np.uint64(1)]:
         ahead += rows.probabilities[outcome] * values[rows.next_states[outcome]]
         outcome += np.uint64(1)
     return rows.rewards[pair] + discount * ahead
@@ -56,7 +47,7 @@ def improve(
     """
     for state in range(*order):
         best, best_pair = -np.inf, 0
-        for pair in range(rows.first_pair[state], rows.first_pair[state + 1]):
+        for pair in range(np.uint64(rows.first_pair[state]), np.uint64(rows.first_pair[state + 1])):
             q[pair] = value = _backup(rows, pair, discount, values)
             best, best_pair = max(best, value), pair if value > best else best_pair
         if best > q[policy[state]] + margin:
@@ -65,17 +56,32 @@ def improve(
 
 
 @kernel
+def gather(rows: Rows, pairs: Int[np.ndarray, " state"], held: np.ndarray, into: Rows) -> None:
+    """Copies the rows of `pairs` side by side, but not those that `held` says are in place."""
+    end = np.uint64(0)
+    for row, pair in enumerate(pairs):
+        first, last = np.uint64(rows.first_outcome[pair]), np.uint64(rows.first_outcome[pair + 1])
+        if held[row] != pair or into.first_outcome[row] != end:
+            held[row], into.first_outcome[row], into.rewards[row] = pair, end, rows.rewards[pair]
+            for offset in range(last - first):
+                into.next_states[end + offset] = rows.next_states[first + offset]
+                into.probabilities[end + offset] = rows.probabilities[first + offset]
+        end += last - first
+    into.first_outcome[len(pairs)] = end
+
+
+@kernel
 def follow(
     rows: Rows, states: UInt32[np.ndarray, " pair"], discount: float, values: Values, into: Values
-) -> float:
-    """Backs up one pair for each of `states`, and returns the range of the changes."""
+) -> tuple[float, float]:
+    """Backs up one pair for each of `states`, and returns the least and the greatest change."""
     low, high = np.inf, -np.inf
-    for pair in range(len(states)):
+    for pair in range(np.uint64(len(states))):
         value = _backup(rows, pair, discount, values)
         change = value - values[states[pair]]
         low, high = min(low, change), max(high, change)
         into[states[pair]] = value
-    return high - low
+    return low, high
 
 
 @kernel

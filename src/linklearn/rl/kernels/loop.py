@@ -63,6 +63,7 @@ def interact(
         diary: Gets the first state, first action and total reward of the episodes that fit.
     """
     state, action, episode_steps, steps, episodes, total_reward = position
+    state, action = np.uint32(state), np.uint32(action)  # type: ignore[assignment]
     while (elapsed := episodes if course.by_episode else steps) < until:
         rule = rule_at(course, elapsed)
         if episode_steps == 0:

@@ -28,8 +28,3 @@ def halves(stream: Stream) -> tuple[int, int]:
 def scaled(half: int, count: int) -> int:
     """Turns one of `halves` into an integer below `count`."""
     return int(np.int64(np.uint32(half * np.int64(count) >> 32)))
-
-
-@kernel
-def below(count: int, stream: Stream) -> int:
-    return scaled(halves(stream)[0], count)

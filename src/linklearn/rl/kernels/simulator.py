@@ -11,42 +11,56 @@ from linklearn.rl.kernels import OPTIONS, kernel
 from linklearn.rl.kernels.random import Stream, halves, scaled
 
 
-class Lotteries(NamedTuple):
-    """Distributions over outcomes, as Walker's alias tables.
+class Cells(NamedTuple):
+    """Walker's alias tables. A lottery is a run of cells, given by its first one and their count.
 
-    Lottery i has the cells `first[i]` to `first[i + 1]`. A draw picks one of them uniformly, and
-    then its side 0 or 1 by `cutoffs`. An outcome is a number and a reward.
+    A draw picks one of them uniformly, and then its side 0 or 1 by `cutoffs`. Each side is an
+    outcome: a number and a reward.
     """
 
-    first: UInt32[np.ndarray, " lottery+1"]
     cutoffs: UInt32[np.ndarray, " cell"]
-    numbers: UInt32[np.ndarray, " 2*cell"]
-    rewards: Float[np.ndarray, " 2*cell"]
-
-    @classmethod
-    def create(
-        cls, first: np.ndarray, probabilities: np.ndarray, numbers: np.ndarray, rewards: np.ndarray
-    ) -> "Lotteries":
-        first, sizes = first.astype(np.uint32), np.diff(first)
-        own = np.arange(len(probabilities))
-        shares, aliases = probabilities * np.repeat(sizes, sizes), own.copy()
-        _pair_off(first, shares, aliases, np.empty((2, sizes.max()), np.int64))
-        sides = np.column_stack([own, aliases]).ravel()
-        cutoffs = np.clip(shares * 2.0**32, 0, 2**32 - 1).astype(np.uint32)
-        return cls(first, cutoffs, numbers[sides].astype(np.uint32), rewards[sides].astype(float))
+    numbers: UInt32[np.ndarray, "cell 2"]
+    rewards: Float[np.ndarray, "cell 2"]
 
 
 class Simulator(NamedTuple):
-    """An action earns a reward and leads to an afterstate, whose lotteries are then drawn.
+    """An action earns a reward, and then its lotteries are drawn.
 
     Their numbers add up to the next state, and their rewards are earned too. The number of states
-    stands for the end of the episode. The last lottery draws the start.
+    stands for the end of the episode.
+
+    Attributes:
+        draws: Held for each pair, since each look-up on the way to the next state slows the loop.
     """
 
     rewards: Float[np.ndarray, "state action"]
-    afterstates: UInt32[np.ndarray, "state action"]
-    draws: UInt32[np.ndarray, "afterstate factor"]
-    lotteries: Lotteries
+    draws: UInt32[np.ndarray, "state action factor 2"]
+    start: UInt32[np.ndarray, "2"]
+    cells: Cells
+
+    @classmethod
+    def create(
+        cls,
+        rewards: Float[np.ndarray, "state action"],
+        lotteries: Int[np.ndarray, "state action factor"],
+        sizes: Int[np.ndarray, " lottery"],
+        outcomes: tuple[np.ndarray, np.ndarray, np.ndarray],
+        start: Float[np.ndarray, " state"],
+    ) -> "Simulator":
+        """`outcomes` holds the probabilities, numbers and rewards of one lottery after another."""
+        starts = np.flatnonzero(start)
+        opening = start[starts] / start.sum(), starts, np.zeros(len(starts))
+        chances, numbers, earned = map(np.concatenate, zip(outcomes, opening, strict=True))
+        sizes = np.r_[sizes, len(starts)]
+        first = np.r_[0, np.cumsum(sizes)]
+        shares, aliases = chances * np.repeat(sizes, sizes), np.arange(len(chances))
+        _pair_off(first, shares, aliases, np.empty((2, sizes.max()), np.int64))
+        sides = np.column_stack([np.arange(len(chances)), aliases])
+        cutoffs = np.clip(shares * 2.0**32, 0, 2**32 - 1).astype(np.uint32)
+        cells = Cells(cutoffs, numbers[sides].astype(np.uint32), earned[sides].astype(float))
+        runs = np.column_stack([first[:-1], sizes]).astype(np.uint32)
+        draws = np.ascontiguousarray(runs[lotteries])
+        return cls(np.array(rewards, float, order="C"), draws, runs[-1], cells)
 
 
 @kernel
@@ -72,17 +86,19 @@ def _pair_off(
 
 
 @kernel
-def _draw(lotteries: Lotteries, lottery: int, stream: Stream) -> tuple[int, float]:
+def _draw(cells: Cells, first: int, count: int, stream: Stream) -> tuple[int, float]:
+    if count == 1:
+        return cells.numbers[first, 0], cells.rewards[first, 0]
     pick, coin = halves(stream)
-    first = lotteries.first[lottery]
-    cell = first + scaled(pick, lotteries.first[lottery + 1] - first)
-    side = np.uint64(2 * cell + (coin >= lotteries.cutoffs[cell]))
-    return lotteries.numbers[side], lotteries.rewards[side]
+    cell = np.uint64(first + scaled(pick, count))
+    # Both numbers are fetched while the cutoff is, and one is then kept without a branch.
+    side, own, alias = coin >= cells.cutoffs[cell], cells.numbers[cell, 0], cells.numbers[cell, 1]
+    return alias if side else own, cells.rewards[cell, np.uint64(side)]
 
 
 @kernel
 def reset(simulator: Simulator, stream: Stream) -> int:
-    return _draw(simulator.lotteries, len(simulator.lotteries.first) - 2, stream)[0]
+    return _draw(simulator.cells, simulator.start[0], simulator.start[1], stream)[0]
 
 
 @kernel
@@ -90,21 +106,20 @@ def step(
     simulator: Simulator, state: int, action: int, stream: Stream
 ) -> tuple[int, float, bool, bool]:
     """The next state, the reward, and whether the episode is terminated or truncated."""
-    afterstate, reward = simulator.afterstates[state, action], simulator.rewards[state, action]
-    next_state = 0
-    for factor in range(simulator.draws.shape[1]):
-        number, earned = _draw(simulator.lotteries, simulator.draws[afterstate, factor], stream)
+    draws, next_state, reward = simulator.draws[state, action], 0, simulator.rewards[state, action]
+    for factor in range(len(draws)):
+        number, earned = _draw(simulator.cells, draws[factor, 0], draws[factor, 1], stream)
         next_state += number
         reward += earned
     return np.uint32(next_state), reward, next_state == len(simulator.rewards), False  # type: ignore[return-value]
 
 
 # As methods, `reset` and `step` let one loop drive a simulator or, uncompiled, a Python object.
-@overload_method(types.NamedTuple, "reset", jit_options=OPTIONS, strict=False)
+@overload_method(types.NamedTuple, "reset", jit_options=OPTIONS, strict=False)  # type: ignore[call-arg]
 def _reset_method(simulator: Any, stream: Any) -> Any:
     return reset.py_func if simulator.instance_class is Simulator else None
 
 
-@overload_method(types.NamedTuple, "step", jit_options=OPTIONS, strict=False)
+@overload_method(types.NamedTuple, "step", jit_options=OPTIONS, strict=False)  # type: ignore[call-arg]
 def _step_method(simulator: Any, state: Any, action: Any, stream: Any) -> Any:
     return step.py_func if simulator.instance_class is Simulator else None

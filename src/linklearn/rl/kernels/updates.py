@@ -3,10 +3,12 @@
 target = reward + γ·next,    δ = target − Q,    Q ← Q + α·δ
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from linklearn.rl.kernels import kernel
-from linklearn.rl.kernels.random import Stream, below
+from linklearn.rl.kernels.random import Stream, halves
 from linklearn.rl.kernels.table import QTable, choose, greedy, mean_value, write
 
 RULES = ("q-learning", "double-q", "sarsa", "expected-sarsa")
@@ -48,13 +50,11 @@ def next_value(
     """What the rule takes the next state to be worth. Only SARSA looks at the next action."""
     if rule.kind == SARSA:
         return table.values[0, state, action]
-    best = greedy(table, plane, state, stream)
     if rule.kind == DOUBLE_Q:
-        return table.values[3 - plane, state, best]
+        return table.values[3 - plane, state, greedy(table, plane, state, halves(stream)[0])]
     if rule.kind == EXPECTED_SARSA:
-        exploring = mean_value(table, state)
-        return (1 - rule.epsilon) * table.values[0, state, best] + rule.epsilon * exploring
-    return table.values[0, state, best]
+        return (1 - rule.epsilon) * table.best[0, state] + rule.epsilon * mean_value(table, state)
+    return table.best[0, state]
 
 
 @kernel
@@ -78,13 +78,13 @@ def update(
 @kernel
 def draw_plane(rule: Rule, stream: Stream) -> int:
     """The plane to update next."""
-    return 1 + below(2, stream) if rule.kind == DOUBLE_Q else 0
+    return 1 + (halves(stream)[0] & 1) if rule.kind == DOUBLE_Q else 0
 
 
 @kernel
 def respond(table: QTable, rule: Rule, seen: Transition, stream: Stream) -> int:
     """Learns from a transition, and returns the next action."""
-    action = 0
+    action: Any = np.uint32(0)
     if rule.kind == SARSA and not seen.terminal:
         action = choose(table, seen.next_state, rule.epsilon, stream)
     update(table, rule, draw_plane(rule, stream), seen, action, stream)
