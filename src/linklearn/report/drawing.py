@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from math import ceil
+from textwrap import fill
 from typing import Any
 
 import matplotlib.figure
@@ -12,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from linklearn.core.figures import Figure, Image, Panel, Series
 from linklearn.core.method import Role
+from linklearn.study.sweep_figures import TickedFigure
 
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -26,8 +28,14 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "linklearn",
 }
 
-# Okabe and Ito's colours suit colour-blind readers; markers and dashes survive grey print.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#7F7F7F", "#6A3D9A")
+# Okabe and Ito's colours, then Tol's, suit colour-blind readers. Markers and dashes survive grey
+# print. Black is for bounds, and greys are for what is not a method.
+_COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"),
+    *("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#663300", "#DDCC77", "#117733"),
+)
+_GREYS = ("#8C8C8C", "#B8B8B8", "#666666")
+_GUIDE = "#474747"
 _MARKERS = "os^DvP<X>h*"
 _DASHES = {Role.BASELINE: "--", Role.LEARNED: "-", Role.BOUND: ":"}
 _PANELS_PER_ROW = 3
@@ -50,10 +58,8 @@ def method_looks(roles: Mapping[str, Role]) -> dict[str, Look]:
 
 def draw(figure: Figure, looks: Mapping[str, Look]) -> matplotlib.figure.Figure:
     """Call this, and save its result, under `STYLE`."""
-    labels = dict.fromkeys(series.label for panel in figure.panels for series in panel.series)
-    others = [label for label in labels if label not in looks]
-    looks = {**method_looks(dict.fromkeys(others, Role.LEARNED)), **looks}
-
+    looks = {**_other_looks(figure, looks), **looks}
+    ticks = figure.ticks if isinstance(figure, TickedFigure) else ()
     columns = min(len(figure.panels), _PANELS_PER_ROW)
     rows = ceil(len(figure.panels) / columns)
     size = (6.8, 4.4) if columns == 1 else (9.0, 0.5 + rows * (3.6 if columns == 2 else 3.0))
@@ -62,10 +68,36 @@ def draw(figure: Figure, looks: Mapping[str, Look]) -> matplotlib.figure.Figure:
     for number, panel in enumerate(figure.panels, start=1):
         axes = canvas.add_subplot(rows, columns, number)
         _draw_panel(axes, panel, looks)
+        if ticks:
+            _mark(axes, ticks, room=70 // columns)
         handles |= {line.get_label(): line for line in axes.get_lines()}
     if shown := [line for label, line in handles.items() if not str(label).startswith("_")]:
         canvas.legend(handles=shown, loc="outside lower center", ncols=min(len(shown), 3 + columns))
     return canvas
+
+
+def _other_looks(figure: Figure, methods: Mapping[str, Look]) -> dict[str, Look]:
+    """Looks for the series that are not methods, in colours that no method has."""
+    series = [each for panel in figure.panels for each in panel.series if each.label not in methods]
+    labels = dict.fromkeys(
+        each.label for each in sorted(series, key=lambda s: s.style == "reference")
+    )
+    taken = {look["color"] for look in methods.values()}
+    free = [colour for colour in _COLOURS if colour not in taken]
+    colours = [_GREYS[0], *free, *_GREYS[1:]] if methods else free
+    return {
+        label: {"color": colour, "marker": marker, "linestyle": "-"}
+        for label, colour, marker in zip(labels, cycle(colours), cycle(_MARKERS))
+    }
+
+
+def _mark(axes: Axes, ticks: Sequence[tuple[float, str]], room: int) -> None:
+    """Slants the texts if they would not fit into `room` characters side by side."""
+    places, texts = zip(*ticks, strict=True)
+    is_crowded = len(texts) * (max(map(len, texts)) + 1) > room
+    slant: Look = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axes.set_xticks(places, [_text(fill(text, 28)) for text in texts], **slant)
+    axes.set_xticks([], minor=True)
 
 
 def _draw_panel(axes: Axes, panel: Panel, looks: Mapping[str, Look]) -> None:
@@ -85,7 +117,7 @@ def _draw_series(axes: Axes, series: Series, look: Look) -> None:
         "line": {},
         "curve": {"markevery": (0.1, 0.25), "markersize": 4},
         "points": {"linestyle": "none", "markersize": 8 if len(series.x) < 16 else 4},
-        "reference": {"color": "black", "linestyle": "-", "marker": "none", "linewidth": 1},
+        "reference": {"color": _GUIDE, "linestyle": "-", "marker": "none", "linewidth": 1},
     }
     look = look | changes[series.style]
     axes.plot(series.x, series.y, label=_text(series.label), **look)

@@ -3,13 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from linklearn.core.scores import Metric
+import pandas as pd
+
+from linklearn.core.scores import Metric, Point
 from linklearn.core.units import format_bytes, format_seconds
 from linklearn.study.file import Study
-from linklearn.study.intervals import Interval, interval
+from linklearn.study.intervals import Interval
 from linklearn.study.plan import StudyPlan
-from linklearn.study.result import Result
-from linklearn.study.verdict import describe_point
+from linklearn.study.result import Summary
+from linklearn.study.sweep import describe_point, spell
+
+REMARKS_SHOWN = 6
+"""A sweep can have hundreds, which would bury the verdict."""
 
 _ABSENT = "–"
 
@@ -24,33 +29,27 @@ class TextTable:
     num_labels: int = 2
 
 
-def score_tables(result: Result) -> list[TextTable]:
-    """For each metric, a table of methods by points."""
+def score_tables(result: Summary) -> list[TextTable]:
+    """For each metric, a table of methods and settings by points."""
+    labels = ["method", "role", *result.swept]
+    columns = [name for name in result.table.loc[:, :"metric"] if name not in [*labels, "metric"]]
     tables = []
     for metric in result.metrics:
-        cells = {
-            name: {
-                describe_point(dict(point)): _spell(metric, interval(metric, scores))
-                for (measured, point), scores in sheet.test.items()
-                if measured == metric.name
-            }
-            for name, sheet in result.sheets.items()
-        }
+        cells: dict[tuple[str, ...], dict[str, str]] = {}
+        for row in result.table[result.table["metric"] == metric.name].to_dict("records"):
+            point = describe_point({name: row[name] for name in columns if pd.notna(row[name])})
+            own = cells.setdefault(tuple(spell(row[name]) for name in labels), {})
+            own[point] = _spell(metric, Interval(row["value"], row["low"], row["high"]))
         points = list(dict.fromkeys(point for own in cells.values() for point in own))
-        rows = [
-            [name, result.sheets[name].role, *(own.get(point, _ABSENT) for point in points)]
-            for name, own in cells.items()
-            if own
-        ]
+        rows = [[*row, *(own.get(p, _ABSENT) for p in points)] for row, own in cells.items()]
         if rows:
             title = f"{_capitalised(metric.axis_label)}, with 95% intervals"
-            tables.append(
-                TextTable(title, ["method", "role", *(p or "value" for p in points)], rows)
-            )
+            headings = [*labels, *(point or "value" for point in points)]
+            tables.append(TextTable(title, headings, rows, len(labels)))
     return tables
 
 
-def comparison_table(result: Result) -> TextTable:
+def comparison_table(result: Summary) -> TextTable:
     metric = result.metrics[0]
     rows = [
         [
@@ -66,25 +65,28 @@ def comparison_table(result: Result) -> TextTable:
     return TextTable(f"Paired differences in {metric.axis_label}", headings, rows, num_labels=3)
 
 
-def cost_table(result: Result) -> TextTable:
+def cost_table(result: Summary) -> TextTable:
     rows = [
         [
-            name,
-            sheet.role,
-            _or_absent(sheet.cost.parameters),
-            _or_absent(sheet.cost.flops),
-            _or_absent(sheet.cost.latency_s, format_seconds),
-            _or_absent(sheet.cost.training_s, format_seconds),
+            each.name,
+            each.role,
+            *_setting_cells(each.setting, result.swept),
+            _or_absent(each.cost.parameters),
+            _or_absent(each.cost.flops),
+            _or_absent(each.cost.latency_s, format_seconds),
+            _or_absent(each.cost.training_s, format_seconds),
         ]
-        for name, sheet in result.sheets.items()
+        for each in result.entrants
     ]
-    headings = ["method", "role", "parameters", "FLOPs", "latency", "training"]
-    return TextTable("Cost (FLOPs and latency are per sample, in a batch)", headings, rows)
+    labels = ["method", "role", *result.swept]
+    headings = [*labels, "parameters", "FLOPs", "latency", "training"]
+    title = "Cost (FLOPs and latency are per sample, in a batch)"
+    return TextTable(title, headings, rows, len(labels))
 
 
 def plan_table(study: Study, plan: StudyPlan) -> TextTable:
     cells = {
-        name: {
+        variant: {
             "parameters": _or_absent(own.parameters),
             "training samples": _or_absent(own.samples),
             "samples per parameter": _or_absent(
@@ -94,30 +96,40 @@ def plan_table(study: Study, plan: StudyPlan) -> TextTable:
             **{heading: _or_absent(count) for heading, count in own.counts.items()},
             "memory": _or_absent(own.memory_bytes, format_bytes),
         }
-        for name, own in plan.plans.items()
+        for variant in plan.variants
+        for own in [variant.plan]
     }
     used = list(dict.fromkeys(key for own in cells.values() for key in own if own[key] != _ABSENT))
     used.sort(key="memory".__eq__)
     rows = [
-        [name, study.methods[name].role, *(own.get(heading, _ABSENT) for heading in used)]
-        for name, own in cells.items()
+        [
+            variant.name,
+            variant.method.role,
+            *_setting_cells(variant.setting, list(study.sweep)),
+            *(own.get(heading, _ABSENT) for heading in used),
+        ]
+        for variant, own in cells.items()
     ]
-    return TextTable(study.task.title, ["method", "role", *used], rows)
+    labels = ["method", "role", *study.sweep]
+    return TextTable(study.title, [*labels, *used], rows, len(labels))
 
 
-def problems(result: Result) -> list[str]:
+def problems(result: Summary) -> list[str]:
     """What the reader must know before trusting the tables."""
     verdict = result.verdict
     return [
         *(f"Fault: {fault}" for fault in verdict.faults),
         *(f"{name} failed and is not scored: {why}." for name, why in verdict.failed.items()),
         *skip_notices(verdict.skipped),
-        *result.remarks,
     ]
 
 
 def skip_notices(skipped: Mapping[str, str]) -> list[str]:
     return [f"{name} is skipped: {why}." for name, why in skipped.items()]
+
+
+def _setting_cells(setting: Point, swept: Sequence[str]) -> list[str]:
+    return [spell(setting.get(key, "any")) for key in swept]
 
 
 def _spell(metric: Metric, figure: Interval) -> str:

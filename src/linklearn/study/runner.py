@@ -1,71 +1,73 @@
-"""Runs a study: one job for each method and seed."""
+"""Runs the jobs that a study still needs, in this process or on Dask, and keeps each as it ends."""
 
+import logging
 import os
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from contextlib import closing
+from itertools import groupby
+from typing import Any
 
-import numpy as np
-
-from linklearn.core.errors import MethodFailed, blamed_on
-from linklearn.core.findings import Findings
+from linklearn.core.errors import InputError, blamed_on
 from linklearn.core.progress import track
-from linklearn.core.seeds import derive_seed
-from linklearn.core.task import Outcome
 from linklearn.study.file import Study
-from linklearn.study.plan import plan_study
+from linklearn.study.findings import summarise
+from linklearn.study.jobs import Batch, Failure, Finished, as_they_end, batches
+from linklearn.study.plan import StudyPlan, plan_study
 from linklearn.study.result import Result
-from linklearn.study.scoresheet import Scoresheet, curves_table, results_table
-from linklearn.study.verdict import judge
+from linklearn.study.store import MemoryStore, Store
 
 
-def run_study(study: Study) -> Result:
-    plan = plan_study(study)
-    sheets, failed = {}, {}
-    for name in track(list(plan.plans), "methods"):
-        method = study.methods[name]
-        try:
-            sheets[name] = Scoresheet(method.role, method.knows, _run_seeds(study, name))
-        except MethodFailed as reason:
-            failed[name] = str(reason)
+def run_study(
+    study: Study, plan: StudyPlan | None = None, store: Store | None = None, client: Any = None
+) -> Result:
+    """Runs the jobs that `store` lacks, on the Dask `client` if there is one."""
+    plan, store = plan or plan_study(study), store or MemoryStore()
+    reused = sum(job in store for job in plan.jobs)
+    pending = list(batches(study, plan.variants, store))
+    if client is None:
+        finished = _run_here(pending)
+    else:
+        from linklearn.study.remote import run_on
 
-    task = study.task
-    findings = Findings(
-        results_table(sheets, task.metrics),
-        curves_table(sheets),
-        {name: sheet.cost for name, sheet in sheets.items()},
-        {name: sheet.outcomes[0].exhibits for name, sheet in sheets.items()},
-    )
-    asides = [f"{name}: {note}" for name in sheets for note in sheets[name].outcomes[0].notes]
-    return Result(
-        study=study,
-        title=task.title,
-        metrics=task.metrics,
-        verdict=judge(sheets, task.metrics[0], failed, plan.skipped),
-        table=findings.table,
-        curves=findings.curves,
-        sheets=sheets,
-        figures=task.figures(findings) if sheets else [],
-        remarks=[*task.remarks(findings), *plan.advice],
-        notes=[*task.notes(findings), *asides],
-    )
+        finished = run_on(client, study, pending)
+
+    causes: dict[str, str] = {}
+    with closing(finished):
+        for _ in track(pending, "jobs"):
+            batch, outcomes = next(finished)
+            for job, outcome in zip(batch.jobs, outcomes, strict=True):
+                if isinstance(outcome, Failure):
+                    _report(outcome, study, is_new=outcome.cause not in causes.values())
+                    causes[job] = outcome.cause
+                else:
+                    store.keep(job, outcome)
+    return summarise(study, plan, store, causes, reused)
 
 
-def run_job(study: Study, name: str, repeat: int) -> Outcome:
-    """Fits and scores one method with one of the study's seeds."""
-    with blamed_on(study.source):
-        outcome = study.task.evaluate(study.methods[name], derive_seed(study.seed, repeat))
-    if not all(np.isfinite(score.totals).all() for score in [*outcome.test, *outcome.validation]):
-        raise MethodFailed("it diverged: its scores are not finite")
-    return replace(outcome, model=None, exhibits={}) if repeat else outcome
+def _report(failure: Failure, study: Study, *, is_new: bool) -> None:
+    # In a sweep the fault may be one value's, and the others deserve to finish.
+    if failure.is_bad_input and not study.sweep:
+        with blamed_on(study.source):
+            raise InputError(failure.cause)
+    if failure.trace and is_new:
+        logging.getLogger("linklearn").error("A job failed.\n%s", failure.trace)
 
 
-def _run_seeds(study: Study, name: str) -> list[Outcome]:
-    repeats = range(study.seeds)
-    if not study.methods[name].threaded:
-        return [run_job(study, name, repeat) for repeat in track(repeats, name)]
-    pool = ThreadPoolExecutor(os.cpu_count())
+def _run_here(pending: Sequence[Batch]) -> Finished:
+    for threaded, alike in groupby(pending, lambda batch: batch.variants[0].method.threaded):
+        yield from (_run_in_threads if threaded else _run_in_turn)(alike)
+
+
+def _run_in_turn(pending: Iterable[Batch]) -> Finished:
+    return ((batch, batch.run()) for batch in pending)
+
+
+def _run_in_threads(pending: Iterable[Batch]) -> Finished:
+    cores = os.cpu_count() or 1
+    pool = ThreadPoolExecutor(cores)
     try:
-        jobs = [pool.submit(run_job, study, name, repeat) for repeat in repeats]
-        return [job.result() for job in track(jobs, name)]
+        for batch, future in as_they_end(pending, lambda each: pool.submit(each.run), 4 * cores):
+            yield batch, future.result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)

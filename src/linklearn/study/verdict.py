@@ -8,6 +8,12 @@ from linklearn.core.method import Role
 from linklearn.core.scores import Metric, Point
 from linklearn.study.intervals import difference, interval
 from linklearn.study.scoresheet import PointKey, Scoresheet
+from linklearn.study.sweep import describe_point
+
+Sheets = Mapping[str, Scoresheet]
+_Key = tuple[str, PointKey]
+
+_POINTS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Verdict:
     Attributes:
         learning_pays: Whether a learned method is better at any point. None without a comparison.
         faults: Where a method beats a bound, which means that something is wrong.
-        failed, skipped: The reason, by method name.
+        failed, skipped: The reason, by method name. In a sweep the setting follows the name.
     """
 
     sentence: str
@@ -45,52 +51,65 @@ class Verdict:
         return self.sentence
 
 
-def judge(
-    sheets: Mapping[str, Scoresheet],
-    metric: Metric,
-    failed: Mapping[str, str],
-    skipped: Mapping[str, str],
-) -> Verdict:
-    def scored(point: PointKey, *roles: Role) -> list[str]:
-        key = metric.name, point
-        return [name for name, sheet in sheets.items() if sheet.role in roles and key in sheet.test]
-
-    def compare(method: str, against: str, point: PointKey) -> Comparison:
-        key = metric.name, point
-        gap = difference(metric, sheets[method].test[key], sheets[against].test[key])
-        if gap.low <= 0 <= gap.high or abs(gap.value) <= metric.negligible:
-            return Comparison(method, against, dict(point), *gap, "tie")
-        better = _gain(metric, gap.value) > 0
-        return Comparison(method, against, dict(point), *gap, "better" if better else "worse")
-
-    comparisons, faults = [], []
-    keys = dict.fromkeys(key for sheet in sheets.values() for key in sheet.test)
-    for point in (point for name, point in keys if name == metric.name):
+def against_baselines(sheets: Sheets, metric: Metric, setting: Point) -> list[Comparison]:
+    """Each learned method at each point, against the baseline that validated best there."""
+    comparisons = []
+    for key in _keys(sheets, metric):
         strengths = {
-            name: _gain(metric, interval(metric, sheets[name].validation[metric.name, point]).value)
-            for name in scored(point, Role.BASELINE)
+            name: _gain(metric, interval(metric, sheets[name].validation[key]).value)
+            for name in _scored(sheets, key, Role.BASELINE)
         }
         if strengths:
             strongest = max(strengths, key=strengths.__getitem__)
-            comparisons += [compare(name, strongest, point) for name in scored(point, Role.LEARNED)]
-        faults += [
-            f"{name} beats the bound {bound} by {_margin(metric, gap)}, which cannot be right: "
-            "check the set-up, and report this if it is sound."
-            for bound in scored(point, Role.BOUND)
-            for name in scored(point, Role.BASELINE, Role.LEARNED)
-            if (gap := compare(name, bound, point)).outcome == "better"
-        ]
+            comparisons += [
+                _compare(sheets, metric, name, strongest, key, setting)
+                for name in _scored(sheets, key, Role.LEARNED)
+            ]
+    return comparisons
+
+
+def against_bounds(sheets: Sheets, metric: Metric, setting: Point) -> list[str]:
+    """A sentence for each place where a method beats a bound."""
+    return [
+        f"{name} beats the bound {bound} by {_margin(metric, gap)}, which cannot be right: "
+        "check the set-up, and report this if it is sound."
+        for key in _keys(sheets, metric)
+        for bound in _scored(sheets, key, Role.BOUND)
+        for name in _scored(sheets, key, Role.BASELINE, Role.LEARNED)
+        if (gap := _compare(sheets, metric, name, bound, key, setting)).outcome == "better"
+    ]
+
+
+def judge(
+    metric: Metric,
+    comparisons: Sequence[Comparison],
+    faults: Sequence[str],
+    failed: Mapping[str, str],
+    skipped: Mapping[str, str],
+) -> Verdict:
     pays = any(each.outcome == "better" for each in comparisons) if comparisons else None
     sentence = _sentence(metric, comparisons)
     return Verdict(sentence, pays, metric.name, comparisons, faults, failed, skipped)
 
 
-def describe_point(point: Point) -> str:
-    """`{"snr_db": 10}` reads "10 dB SNR"."""
-    return ", ".join(
-        f"{value:g} dB SNR" if column == "snr_db" else f"{column} = {value}"
-        for column, value in point.items()
-    )
+def _keys(sheets: Sheets, metric: Metric) -> list[_Key]:
+    keys = dict.fromkeys(key for sheet in sheets.values() for key in sheet.test)
+    return [key for key in keys if key[0] == metric.name]
+
+
+def _scored(sheets: Sheets, key: _Key, *roles: Role) -> list[str]:
+    return [name for name, sheet in sheets.items() if sheet.role in roles and key in sheet.test]
+
+
+def _compare(
+    sheets: Sheets, metric: Metric, method: str, against: str, key: _Key, setting: Point
+) -> Comparison:
+    gap = difference(metric, sheets[method].test[key], sheets[against].test[key])
+    point = {**setting, **dict(key[1])}
+    if gap.low <= 0 <= gap.high or abs(gap.value) <= metric.negligible:
+        return Comparison(method, against, point, *gap, "tie")
+    better = _gain(metric, gap.value) > 0
+    return Comparison(method, against, point, *gap, "better" if better else "worse")
 
 
 def _gain(metric: Metric, value: float) -> float:
@@ -129,6 +148,8 @@ def _sentence(metric: Metric, comparisons: Sequence[Comparison]) -> str:
     verbs = {"tie": "ties", "worse": "loses"}
     rest = [
         f"{verb} at {' and '.join(points)}"
+        if len(points) <= _POINTS_NAMED
+        else f"{verb} at {len(points)} of the {len(own)} points"
         for outcome, verb in verbs.items()
         if (points := [describe_point(each.point) for each in own if each.outcome == outcome])
     ]
