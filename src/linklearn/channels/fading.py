@@ -91,10 +91,13 @@ class AbstractFading(AbstractChannel):
         count = terms_needed(self.peak_phase(grid) / 4)
         if count >= grid.symbols:
             return grid.times_s, np.eye(grid.symbols, dtype=np.float32)
+        if count == 1:
+            return grid.times_s[:1], np.ones((grid.symbols, 1), np.float32)
         nodes = (1 + np.polynomial.chebyshev.chebpts1(count)) / 2
-        polynomials = BarycentricInterpolator(nodes, np.eye(count))
-        weights = polynomials(np.linspace(0, 1, grid.symbols)) if count > 1 else 1
-        return nodes * grid.times_s[-1], np.full((grid.symbols, count), weights, np.float32)
+        weights = BarycentricInterpolator(nodes, np.eye(count), rng=0)(
+            np.linspace(0, 1, grid.symbols)
+        )
+        return nodes * grid.times_s[-1], weights.astype(np.float32)
 
     def _doppler_hz(self, speed_m_s: Any) -> Any:
         return speed_m_s * self.carrier_ghz * 1e9 / SPEED_OF_LIGHT_M_S

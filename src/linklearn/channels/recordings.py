@@ -10,7 +10,7 @@ from linklearn.io.arrays import ArrayFile
 
 
 def arrange(array: np.ndarray, names: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
-    """A view with the axes `wanted` of an array with the axes `names`. Absent ones have length 1."""
+    """A view with the axes `wanted` of an array with the axes `names`. Others get length 1."""
     names = [name.strip().lower().removesuffix("s") for name in names]
     for name in names:
         if name not in wanted:

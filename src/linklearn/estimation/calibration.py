@@ -42,7 +42,7 @@ class Calibration:
             for knot, variance in enumerate(from_db(-knots)):
                 misses = from_pairs(told_the_variance(filter)(batch, variance) - batch.truth)
                 errors = np.abs(misses[: batch.count]) ** 2
-                energies = _energies(from_pairs(batch.observed(variance))[: batch.count])
+                energies = _energies(from_pairs(batch.observed(variance))[: batch.count], variance)
                 samples[knot].append(np.array([energies, errors.mean(axis=(1, 2, 3))]))
                 by_element = errors.sum(axis=0)
                 for total, others in zip(sums, ((1, 2), (0, 2), (0, 1)), strict=True):
@@ -58,13 +58,14 @@ class Calibration:
             return make_interp_spline(self.snr_db, values, k=1)(snr_db)
 
         slopes, offsets = at_snr(self.lines).T
-        levels = from_db(offsets + slopes * to_db(_energies(observed)))
+        levels = from_db(offsets + slopes * to_db(_energies(observed, variances)))
         factors = [levels, *(from_db(at_snr(profile)) for profile in self.profiles_db)]
         return np.einsum("n,na,nt,nf->natf", *(x.astype(np.float32) for x in factors))
 
 
-def _energies(observed: np.ndarray) -> np.ndarray:
-    return np.mean(np.abs(observed) ** 2, axis=(1, 2, 3)) + 1e-12
+def _energies(observed: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Over the energy that is expected, so that they lie around 1 at every SNR."""
+    return np.mean(np.abs(observed) ** 2, axis=(1, 2, 3)) / (1 + variances) + 1e-12
 
 
 def _line(energies: np.ndarray, errors: np.ndarray) -> tuple[float, float]:

@@ -67,8 +67,8 @@ class Evaluation:
             model = self._refitted(method, trainings, model, seed)
         latency_s = latency(model.filter, folds[0].test)
         cost = Cost(model.num_parameters, model.flops, latency_s, float(np.median(seconds)))
-        curves = trainings[0].curves
-        return Outcome(joined(tests), joined(validations), model, cost, curves, exhibits)
+        curves, notes = trainings[0].curves, trainings[0].notes
+        return Outcome(joined(tests), joined(validations), model, cost, curves, exhibits, notes)
 
     def _refitted(
         self, method: AbstractEstimation, folds: list[Training], last: Estimator, seed: int

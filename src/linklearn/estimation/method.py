@@ -25,7 +25,7 @@ class Training:
     Attributes:
         validation: None in the last fit after cross-validation, which trains on everything.
         settled: For that last fit, the medians of what the folds chose.
-        chosen, curves: Filled in while fitting.
+        chosen, curves, notes: Filled in while fitting.
     """
 
     data: Data
@@ -35,6 +35,7 @@ class Training:
     settled: Mapping[str, np.ndarray] = field(default_factory=dict)
     chosen: dict[str, ArrayLike] = field(default_factory=dict)
     curves: list[Curve] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def layout(self) -> Layout:

@@ -94,8 +94,12 @@ class LearnedLmmse(AbstractTrained):
     def fit(self, training: Training) -> AbstractFilter:
         learned, linear = super().fit(training), Lmmse().fit(training)
         shares = training.choose("shares", lambda data: _shares(learned, linear, data, training))
-        if shares.min() > 0.97:
+        if shares.min() > 0.9:  # a blend would gain less than 1% of the gap between them
             return learned
+        spelt = ", ".join(f"{share:.0%}" for share in shares)
+        training.notes.append(
+            f"It is blended with plain LMMSE. Its network's share at each SNR is {spelt}."
+        )
         return Blend(learned, linear, training.snr_db, shares.astype(np.float32))
 
 
