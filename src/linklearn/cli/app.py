@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from linklearn.cli import estimate, files, mdp, study
+from linklearn.cli import estimate, federated, files, mdp, study
 from linklearn.core.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (study, estimate, files, mdp):
+for module in (study, estimate, files, federated, mdp):
     for command in module.COMMANDS:
         app.command()(command)
 

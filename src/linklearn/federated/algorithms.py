@@ -34,12 +34,15 @@ class FedAvg(Rules, AbstractFederated):
 
     def completed(self, setup: Setup) -> Self:
         adam_rate, adaptive = setup.estimator.learning_rate, self.optimiser == "adam"
+        everyone = setup.per_round == setup.num_clients
+        server = self.server or ("average" if everyone else "momentum")
         return self._filled(
             rounds=setup.rounds,
             local_steps=setup.local_steps,
-            learning_rate=adam_rate if adaptive else _SGD_RATE,
-            keep_moments=adaptive and setup.per_round == setup.num_clients,
-            server_rate=adam_rate if self.server == "adam" else 1.0,
+            learning_rate=(adam_rate if adaptive else _SGD_RATE) / (1 + (server == "momentum")),
+            keep_moments=adaptive and everyone,
+            server=server,
+            server_rate=adam_rate if server == "adam" else 1.0,
         )
 
     def plan(self, setup: Setup) -> Plan:

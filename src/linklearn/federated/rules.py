@@ -19,11 +19,13 @@ class Rules(Options):
     Attributes:
         rounds, local_steps: By default the study's.
         optimiser: Of the clients. Both clip gradients to norm 1.
-        learning_rate: Its peak. By default the estimator's for Adam, and 0.1 for SGD.
+        learning_rate: Its peak. By default the estimator's for Adam and 0.1 for SGD, and half
+            that under the server's momentum.
         constant_rate: Turns off the warm-up and the cosine decay over the whole training.
         keep_moments: Whether each client keeps its own Adam state from round to round. By default
             only if all take part in every round, since otherwise it goes stale.
-        server: What the server does with the mean of the clients' changes.
+        server: What the server does with the mean of the clients' changes. By default it adds
+            momentum where only some take part, to smooth over who was picked.
         server_rate: Its step size. By default 1, or the estimator's learning rate for Adam.
         upload_bits: For each value that a client sends in a round.
     """
@@ -37,14 +39,14 @@ class Rules(Options):
     learning_rate: LearningRate | None = None
     constant_rate: bool = False
     keep_moments: bool | None = None
-    server: ServerOptimiser = "average"
+    server: ServerOptimiser | None = None
     server_rate: LearningRate | None = None
     upload_bits: Bits = 32
 
     @pydantic.field_validator("optimiser", "server", mode="before")
     @classmethod
-    def _any_case(cls, name: object) -> str:
-        return str(name).lower()
+    def _any_case(cls, name: object) -> object:
+        return name.lower() if isinstance(name, str) else name
 
     @property
     def pull(self) -> float:

@@ -45,7 +45,7 @@ class Server:
         self._generator = np.random.default_rng(derive_seed(seed, "cohorts"))
         self._expected = rules.blank_reply(len(weights))
         self._control, self._velocity, self._energy = np.zeros((3, len(weights)), np.float32)
-        self._num_steps = 0
+        self._turns, self._num_steps = np.zeros(len(shares)), 0
 
     @property
     def request(self) -> Message:
@@ -54,7 +54,10 @@ class Server:
         return {"weights": self.weights, **control}
 
     def pick(self) -> list[int]:
-        picks = self._generator.choice(len(self._shares), self._per_round, replace=False)
+        """At random among those who have had the fewest turns, which keeps control variates fresh."""
+        order = self._turns + self._generator.random(len(self._turns))
+        picks = np.argpartition(order, self._per_round - 1)[: self._per_round]
+        self._turns[picks] += 1
         return sorted(picks.tolist())
 
     def aggregate(self, cohort: Sequence[int], replies: Iterable[Message | None]) -> None:
