@@ -1,6 +1,7 @@
 """The table of commands, and the one place where bad input becomes exit status 2."""
 
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -20,6 +21,8 @@ for module in (study, estimate, files, federated, mdp):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an older code page lacks γ and the like
     try:
         app(arguments, prog_name="linklearn")
     except InputError as error:
