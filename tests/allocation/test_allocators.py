@@ -54,15 +54,16 @@ def textbook_wmmse(gains, weights, iterations):
 def test_wmmse_is_the_three_textbook_updates(case):
     gains, weights = case
     expected = [textbook_wmmse(each.astype(float), weights, 8) for each in gains]
-    found = WmmseAllocator(iterations=8, tolerance=0)(gains, weights)
-    np.testing.assert_allclose(found, expected, atol=1e-3)
+    for copies in (1, 100):  # alone, and in lanes
+        found = WmmseAllocator(iterations=8, tolerance=0)(np.tile(gains, (copies, 1, 1)), weights)
+        np.testing.assert_allclose(found, np.tile(expected, (copies, 1)), atol=1e-3)
 
 
 def test_wmmse_stops_where_a_thousand_textbook_iterations_end():
-    gains = 100 * Layout(links=9).sample(150)  # more networks than lanes
+    gains = 100 * Layout(links=9).sample(400)  # more networks than lanes
     powers = WmmseAllocator()(gains)
-    expected = np.array([textbook_wmmse(each.astype(float), 1, 1000) for each in gains[::10]])
-    found, wanted = (sum_rate(gains[::10], each).mean() for each in (powers[::10], expected))
+    expected = np.array([textbook_wmmse(each.astype(float), 1, 1000) for each in gains[::25]])
+    found, wanted = (sum_rate(gains[::25], each).mean() for each in (powers[::25], expected))
     assert found == pytest.approx(wanted, 1e-3)
     np.testing.assert_allclose(WmmseAllocator()(gains[::-1])[::-1], powers, atol=1e-3)
 

@@ -47,7 +47,7 @@ def _layers(findings: Findings, curves: Sequence[Series], snr_db: float) -> Figu
     bounds = findings.table[findings.table["role"] == Role.BOUND]["method"].unique()
 
     def panel(end: float, *, x_log: bool) -> Panel:
-        counts = (np.searchsorted(each.x, end, side="right") for each in curves)
+        counts = (sum(layer <= end for layer in each.x) for each in curves)
         series = [
             Series(label=each.label, x=each.x[:count], y=each.y[:count], style="curve")
             for each, count in zip(curves, counts, strict=True)
