@@ -69,8 +69,8 @@ def race_solvers(name, matrix, rewards):
     def peer_values(sweeps):
         return peer.solve("mpi", epsilon=2 * TOLERANCE, max_iter=10_000, k=sweeps).v
 
-    ours = measure(lambda: rl.solve(mdp, DISCOUNT, tolerance=TOLERANCE), repeats=3)
-    theirs = fastest(*(measure(lambda k=k: peer_values(k), repeats=1) for k in (5, 10, 20, 50)))
+    ours = measure(lambda: rl.solve(mdp, DISCOUNT, tolerance=TOLERANCE), repeats=4)
+    theirs = fastest(*(measure(lambda k=k: peer_values(k), repeats=2) for k in (5, 10, 20, 50)))
     exact = rl.solve(mdp, DISCOUNT, tolerance=1e-10).values
     errors = [np.abs(v - exact).max() for v in (rl.solve(mdp, DISCOUNT).values, peer_values(20))]
     compare(

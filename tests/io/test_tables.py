@@ -38,6 +38,7 @@ def test_numbers_as_people_spell_them(cells, expected):
         (["2", "1,250"], "1: the comma in '1,250' may mark decimals or thousands"),
         (["0.5", "0,25"], "1: '0,25' does not fit"),
         (["1", ""], "1: must be a number, got ''"),
+        (["(12.5)"], "0: must be a number"),
         (["1/0"], "0: must be a number"),
     ],
 )
@@ -87,6 +88,10 @@ def test_bad_tables_name_the_place(saved, text, message):
 
     with pytest.raises(InputError, match=message):
         read()
+
+
+def test_both_ways_to_store_an_accent_are_one_name(saved):
+    assert set(read_table(saved("name\ne\u0301\n\u00e9"), ["name"]).names("name")) == {"é"}
 
 
 def test_files_that_cannot_be_read(saved, tmp_path):

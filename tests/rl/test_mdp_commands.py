@@ -66,6 +66,7 @@ def test_ends_and_numbered_states(cli, saved, tmp_path):
     [
         (MDP.replace("s1,0.2,8", "s1,0.1,8"), [], "in.csv: state 's2', action 'a2': the prob"),
         (MDP.replace("s1,0.2,8", "S1,0.2,8"), [], "line 9, column next_state: 'S1' differs"),
+        (MDP.replace("s2,a2,s1", "s2,A2,s1"), [], "line 9, column action: 'A2' differs"),
         (MDP.replace("s1,0.2,8", ",0.2,8"), [], "may be empty only where terminal"),
         (MDP.replace("0.2,8", "0.2,lots"), [], "line 9, column reward: must be a number"),
         (LOG + "a,b,1,a", [], "lacks probability"),

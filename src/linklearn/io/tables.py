@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -159,7 +160,8 @@ def _read_lines(path: Path) -> list[str]:
         if (size := path.stat().st_size) > _MAX_BYTES:
             raise InputError(f"{path}: a CSV file may have {_MAX_BYTES:,} bytes, got {size:,}")
         with path.open(encoding="utf-8-sig") as file:
-            return file.readlines()
+            # Accents are stored in two ways, which must not make two names of one.
+            return [normalize("NFC", line) for line in file]
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except UnicodeError:

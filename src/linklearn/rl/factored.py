@@ -16,7 +16,7 @@ from linklearn.rl.kernels.simulator import Simulator
 from linklearn.rl.mdp import Mdp
 from linklearn.rl.solvers import solve_average
 
-_MAX_JOINED_OUTCOMES = 8192
+_MAX_JOINED_OUTCOMES = 16_384
 
 
 @dataclass(frozen=True)

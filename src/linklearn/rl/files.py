@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from unicodedata import normalize
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -44,14 +45,17 @@ class TransitionFile:
         table = read_table(
             Path(path), ["state", "action", "next_state", *numeric], ["terminal"], _ALIASES
         )
-        state_names, states = _number(table.names("state"))
-        action_names, actions = _number(table.names("action"))
+        state_names, states = _number(table, "state")
+        action_names, actions = _number(table, "action")
         terminal, cells = table.flags("terminal"), table.columns["next_state"]
         numbers = {name: number for number, name in enumerate(state_names)}
         known = {cell: numbers.get(_name(cell), -1) for cell in set(cells)}
         next_states = np.array([known[cell] for cell in cells])
         strays = {cells[row]: row for row in np.flatnonzero((next_states < 0) & ~terminal)[::-1]}
-        _refuse_slips(table, strays, state_names)
+        if "" in strays:
+            where = table.locate("next_state", strays[""])
+            raise InputError(f"{where}: may be empty only where terminal is true")
+        _refuse_near_twins(table, "next_state", strays, state_names if strays else [])
         ends = _ordered(map(_name, sorted(strays, key=strays.__getitem__)))
         terminal |= next_states < 0
         next_states = next_states.clip(0)
@@ -129,22 +133,24 @@ def _ordered(names: Iterable[Any]) -> Sequence[Any]:
     return span if len(span) == len(distinct) else sorted(distinct)
 
 
-def _number(cells: Sequence[str]) -> tuple[Sequence[Any], np.ndarray]:
+def _number(table: Table, column: str) -> tuple[Sequence[Any], np.ndarray]:
+    cells = table.names(column)
     names = {cell: _name(cell) for cell in dict.fromkeys(cells)}
+    _refuse_near_twins(table, column, names, [])
     ordered = _ordered(names.values())
     numbers = {name: number for number, name in enumerate(ordered)}
     return ordered, np.array([numbers[names[cell]] for cell in cells])
 
 
-def _refuse_slips(table: Table, strays: dict[str, Any], state_names: Sequence[Any]) -> None:
-    """A next state that is missing or in another letter case would pass for an end."""
-    by_lower_case = {str(name).lower(): name for name in state_names} if strays else {}
-    for cell, row in strays.items():
-        where = table.locate("next_state", row)
-        if not cell:
-            raise InputError(f"{where}: may be empty only where terminal is true")
-        if cell.lower() in by_lower_case:
+def _refuse_near_twins(
+    table: Table, column: str, cells: Iterable[str], known: Iterable[Any]
+) -> None:
+    """A slip in letter case would pass for another state or action, or for an end."""
+    spellings: dict[str, str] = {}
+    for cell in (*map(str, known), *cells):
+        if (first := spellings.setdefault(normalize("NFKC", cell).casefold(), cell)) != cell:
+            where = table.locate(column, table.columns[column].index(cell))
             raise InputError(
-                f"{where}: {cell!r} differs from the state {by_lower_case[cell.lower()]!r} in "
-                "letter case alone; spell them alike"
+                f"{where}: {cell!r} differs from {first!r} in letter case or form alone; spell "
+                "them alike, or give one another name"
             )

@@ -13,7 +13,7 @@ from linklearn.rl.mdp import Mdp
 
 _ROUNDING = 64 * np.finfo(float).eps
 _POLICY_SWEEPS = 32
-_OUTCOMES_PER_THREAD = 500_000
+_OUTCOMES_PER_THREAD = 1_000_000
 
 
 class _Block:
@@ -127,5 +127,7 @@ class Iteration:
         return follow(block.rows, block.states, self.discount, self.values, into)
 
     def _improve(self, into: np.ndarray, order: tuple[int, int, int]) -> None:
-        rows = self.mdp.rows
-        improve(rows, self.discount, self.values, into, self.q, self.policy, self.margin, order)
+        margin = self.margin
+        # While all values are 0, as at the start, the transitions need not be read.
+        discount = self.discount if margin or into is self.values else 0.0
+        improve(self.mdp.rows, discount, self.values, into, self.q, self.policy, margin, order)

@@ -23,6 +23,8 @@ class Rows(NamedTuple):
 
 @kernel
 def _backup(rows: Rows, pair: Any, discount: float, values: Values) -> float:
+    if discount == 0:
+        return rows.rewards[pair]
     ahead, outcome = 0.0, np.uint64(rows.first_outcome[pair])
     while outcome < rows.first_outcome[pair + np.uint64(1)]:
         ahead += rows.probabilities[outcome] * values[rows.next_states[outcome]]
