@@ -31,10 +31,9 @@ def local_cluster(workers: int) -> Iterator[Client]:
     most = max(1, MEMORY_LIMIT // _BYTES_PER_WORKER)
     if not 1 <= workers <= most:
         raise InputError(f"--workers: must be from 1 to {most} with this memory, got {workers}")
-    shares = _shares(workers)
     settings = {
         # Dask's own list also trims the heap after each large array, which slows NumPy.
-        "distributed.nanny.pre-spawn-environ": dict.fromkeys(_THREAD_VARIABLES, len(shares[-1])),
+        "distributed.nanny.pre-spawn-environ": dict.fromkeys(_THREAD_VARIABLES, 1),
         # A compiled loop that holds the GIL misses heartbeats, but is not dead.
         "distributed.scheduler.worker-ttl": None,
         "distributed.worker.profile.enabled": False,
@@ -57,7 +56,7 @@ def local_cluster(workers: int) -> Iterator[Client]:
     ):
         try:
             with Client(cluster, set_as_default=False) as client:
-                client.register_plugin(_Confinement(shares))
+                client.register_plugin(_Confinement(_shares(workers)))
                 yield client
         except BaseException:
             cluster.sync(_abandon_jobs, cluster)

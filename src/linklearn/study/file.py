@@ -18,6 +18,7 @@ from linklearn.core.options import Options, Several, parse
 from linklearn.core.scores import Point
 from linklearn.core.task import AbstractTask
 from linklearn.study import sweep as sweeps
+from linklearn.study.blas import one_blas_thread
 from linklearn.study.fingerprints import file_digest, named_files
 from linklearn.study.resolved import resolved_tables
 from linklearn.study.tasks import task_class
@@ -125,6 +126,7 @@ def read_study(
         return build_study(tables, str(path), path.parent.absolute(), prepared)
 
 
+@one_blas_thread()
 def build_study(
     tables: Mapping[str, Any], source: str, folder: Path, prepared: bool = True
 ) -> Study:

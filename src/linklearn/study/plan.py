@@ -8,6 +8,7 @@ from linklearn.core.errors import MethodSkipped, blamed_on
 from linklearn.core.method import Role
 from linklearn.core.scores import Point
 from linklearn.core.task import Plan
+from linklearn.study.blas import one_blas_thread
 from linklearn.study.file import Case, Study, blame_for
 from linklearn.study.sweep import common_part, labelled
 from linklearn.study.variants import Variant, keys_of
@@ -40,6 +41,7 @@ class StudyPlan:
         return [advice for variant in self.variants if (advice := _advice(variant))]
 
 
+@one_blas_thread()
 def plan_study(study: Study) -> StudyPlan:
     found: dict[tuple[str, str, str], list[int]] = defaultdict(list)
     for number, case in enumerate(study.cases):

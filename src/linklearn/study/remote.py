@@ -12,6 +12,7 @@ from distributed import Client, KilledWorker
 
 from linklearn.core.errors import InputError, MethodFailed
 from linklearn.study import records
+from linklearn.study.blas import one_blas_thread
 from linklearn.study.file import Case, Study, build_study
 from linklearn.study.jobs import Batch, Failure, Finished, as_they_end, run_jobs
 from linklearn.study.store import RunStopped
@@ -75,7 +76,8 @@ def run_batch(
     """Runs on a worker. It raises nothing, since Dask would log an error at length."""
     try:
         cases = [(_prepared(recipe), name) for recipe, name in work]
-        outcomes = run_jobs(cases, master_seed, repeat)
+        with one_blas_thread():
+            outcomes = run_jobs(cases, master_seed, repeat)
         return [o if isinstance(o, Failure) else records.encode(o, task) for o in outcomes]
     except Exception as error:
         return [Failure.of(error)] * len(work)

@@ -10,6 +10,7 @@ from typing import Any
 
 from linklearn.core.errors import InputError, blamed_on
 from linklearn.core.progress import track
+from linklearn.study.blas import one_blas_thread
 from linklearn.study.file import Study
 from linklearn.study.findings import summarise
 from linklearn.study.jobs import Batch, Failure, Finished, as_they_end, batches
@@ -18,6 +19,7 @@ from linklearn.study.result import Result
 from linklearn.study.store import MemoryStore, Store
 
 
+@one_blas_thread()
 def run_study(
     study: Study, plan: StudyPlan | None = None, store: Store | None = None, client: Any = None
 ) -> Result:
