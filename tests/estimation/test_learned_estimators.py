@@ -98,7 +98,7 @@ def test_conjugate_gradients_reach_the_dense_lmmse_solution(subcarriers):
     @jax.jit
     def solve(observed):
         misfit = dictionary.analyse(dictionary.reduce(observed))
-        solution, _ = refine(dictionary, 0 * misfit, misfit, 1 / prior, jnp.ones(()), 24)
+        solution, _ = refine(dictionary, 0 * misfit, misfit, 1 / prior, jnp.ones(()), 32)
         return dictionary.expand(solution)
 
     # Expanding every unit coefficient gives the atoms as one dense matrix.

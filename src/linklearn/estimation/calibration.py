@@ -15,7 +15,8 @@ from linklearn.estimation.filters import AbstractFilter
 from linklearn.estimation.scoring import told_the_variance
 from linklearn.learning.pairs import from_pairs
 
-_STEP_DB = 10
+_MARGIN_DB = 10
+_STEP_DB = 5
 
 
 @stored("calibration")
@@ -33,9 +34,9 @@ class Calibration:
 
     @classmethod
     def measure(cls, filter: AbstractFilter, data: Data, snr_db: tuple[float, ...]) -> Self:
-        low, high = snr_db[0] - _STEP_DB, snr_db[-1] + _STEP_DB
+        low, high = snr_db[0] - _MARGIN_DB, snr_db[-1] + _MARGIN_DB
         knots = np.linspace(low, high, ceil((high - low) / _STEP_DB) + 1)
-        data = data.at_most(int(np.clip(2**25 // data.layout.axes.size, 16, 1024)))
+        data = data.at_most(int(np.clip(2**24 // data.layout.axes.size, 16, 1024)))
         sums = [np.zeros((len(knots), length)) for length in data.layout.axes.shape]
         samples: list[list[np.ndarray]] = [[] for _ in knots]
         for batch in data.batches():

@@ -27,6 +27,16 @@ from linklearn.learning.compilation import cache_compilations, on_device
 
 
 @dataclass(frozen=True)
+class Fit:
+    """What a method gave on each fold, the model to hand over, and the first fold's training."""
+
+    by_fold: list[tuple[AbstractFilter, NoiseMeter]]
+    model: Estimator
+    seconds: float
+    first: Training
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """How a study scores its methods. `EstimationTask` describes the fields."""
 
@@ -44,30 +54,33 @@ class Evaluation:
             return Outcome([each for each in scores if each.metric == BER.name])
         return Outcome(scores, exhibits=exhibit(bound.on(tests[0]), tests[0], self.snr_db))
 
-    def of_method(self, method: AbstractEstimation, seed: int) -> Outcome:
+    def fit(self, method: AbstractEstimation, seed: int) -> Fit:
         cache_compilations()
-        folds = self.problem.folds(seed)
-        trainings = [
-            Training(fold.train, fold.validation, self.snr_db, derive_seed(seed, "fit"))
-            for fold in folds
-        ]
-        tests: list[list[Score]] = []
-        validations: list[list[Score]] = []
-        seconds = []
-        for fold, training in zip(folds, trainings, strict=True):
+        trainings, by_fold, seconds = [], [], []
+        for fold in self.problem.folds(seed):
+            training = Training(fold.train, fold.validation, self.snr_db, derive_seed(seed, "fit"))
             start = perf_counter()
             filter = on_device(method.fit(training))
             seconds.append(perf_counter() - start)
-            model = finish(filter, training, fold.validation)
-            estimate = self._estimate(model)
+            by_fold.append((filter, NoiseMeter.fit(training)))
+            trainings.append(training)
+        model = finish(filter, training, fold.validation)
+        if len(by_fold) > 1:
+            model = self._refitted(method, trainings, model, seed)
+        return Fit(by_fold, model, float(np.median(seconds)), trainings[0])
+
+    def of_fit(self, fit: Fit, seed: int) -> Outcome:
+        folds, model = self.problem.folds(seed), fit.model
+        tests: list[list[Score]] = []
+        validations: list[list[Score]] = []
+        for fold, (filter, meter) in zip(folds, fit.by_fold, strict=True):
+            estimate = self._estimate(filter, on_device(meter))
             tests.append(score(estimate, fold.test, self.snr_db, self.link))
             validations.append(score(estimate, fold.validation, self.snr_db))
         exhibits = exhibit(estimate, folds[-1].test, self.snr_db)
-        if len(folds) > 1:
-            model = self._refitted(method, trainings, model, seed)
         latency_s = latency(model.filter, folds[0].test)
-        cost = Cost(model.num_parameters, model.flops, latency_s, float(np.median(seconds)))
-        curves, notes = trainings[0].curves, trainings[0].notes
+        cost = Cost(model.num_parameters, model.flops, latency_s, fit.seconds)
+        curves, notes = fit.first.curves, fit.first.notes
         return Outcome(joined(tests), joined(validations), model, cost, curves, exhibits, notes)
 
     def _refitted(
@@ -83,14 +96,14 @@ class Evaluation:
         )
         return replace(last, filter=on_device(method.fit(training)), meter=NoiseMeter.fit(training))
 
-    def _estimate(self, model: Estimator) -> Estimate:
-        meter, error = on_device(model.meter), np.float32(from_db(self.noise_error_db))
+    def _estimate(self, filter: AbstractFilter, meter: NoiseMeter) -> Estimate:
+        error = np.float32(from_db(self.noise_error_db))
 
         def estimate(batch: Batch, variance: float) -> Estimates:
             observed = batch.observed(variance)
             told = np.full(len(batch.rows), variance, np.float32)
             variances = meter(observed) if self.noise_variance == "estimated" else told
-            return model.filter.apply(observed, variances * error)
+            return filter.apply(observed, variances * error)
 
         return estimate
 

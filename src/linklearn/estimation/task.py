@@ -19,7 +19,7 @@ from linklearn.core.splits import Samples
 from linklearn.core.task import AbstractTask, Outcome, Plan
 from linklearn.estimation import figures, notes
 from linklearn.estimation.bounds import AbstractBound, Genie, PerfectCsi
-from linklearn.estimation.evaluation import Evaluation
+from linklearn.estimation.evaluation import Evaluation, Fit
 from linklearn.estimation.link import BER, Link
 from linklearn.estimation.methods.gmm import Gmm
 from linklearn.estimation.methods.learned_lmmse import LearnedLmmse
@@ -115,9 +115,24 @@ class EstimationTask(AbstractTask):
         return replace(method.plan(self.problem.layout), samples=self._num_training_samples)
 
     def evaluate(self, method: Any, seed: int) -> Outcome:
-        if isinstance(method, AbstractBound):
+        return self.score(method, self.fit(method, seed), seed)
+
+    def fit(self, method: Any, seed: int) -> Fit | None:
+        return None if isinstance(method, AbstractBound) else self.evaluation.fit(method, seed)
+
+    def score(self, method: Any, fitted: Fit | None, seed: int) -> Outcome:
+        if fitted is None:
             return self.evaluation.of_bound(method, seed)
-        return self.evaluation.of_method(method, seed)
+        return self.evaluation.of_fit(fitted, seed)
+
+    def idle_keys(self, method: Any) -> Sequence[str]:
+        """A sweep over these runs the method once."""
+        return ("samples.train", "samples.validation") if isinstance(method, AbstractBound) else ()
+
+    def scoring_keys(self, method: Any) -> Sequence[str]:
+        """A sweep over these fits the method once. Without a test channel a file splits anew."""
+        keys = ("samples.test", "link", "noise_variance", "noise_error_db")
+        return (*keys, "test_channel") if self.test_channel else keys
 
     def figures(self, findings: Findings) -> Sequence[Figure]:
         return figures.figures(findings, self.problem.layout, self.snr_db)
