@@ -54,7 +54,7 @@ class Server:
         return {"weights": self.weights, **control}
 
     def pick(self) -> list[int]:
-        """At random among those who have had the fewest turns, which keeps control variates fresh."""
+        """At random among those who have had the fewest turns, so that none is long away."""
         order = self._turns + self._generator.random(len(self._turns))
         picks = np.argpartition(order, self._per_round - 1)[: self._per_round]
         self._turns[picks] += 1

@@ -88,8 +88,8 @@ class Trainer:
     def __init__(self, loss: Loss, weights: Any, optimiser: Optimiser = "adam") -> None:
         cache_compilations()
         # Flattening a module takes longer than a few steps, so it is done once.
-        arrays, rest = eqx.partition(loss, eqx.is_array)
-        self._arrays, tree = jax.tree.flatten(on_device(arrays))
+        leaves, tree = jax.tree.flatten(on_device(loss))
+        self._arrays, rest = eqx.partition(tuple(leaves), eqx.is_array)
         self._program = _program(tree, rest, Packing.of(weights), optimiser)
         state = jax.tree.leaves(jax.eval_shape(_OPTIMISERS[optimiser].init, weights))
         self._fresh = jax.device_put(np.zeros(sum(each.size for each in state), np.float32))
@@ -108,10 +108,9 @@ class Trainer:
         real = np.array([*stretch[3:], guide.pull if guide else 0], np.float32)
         moments = self._fresh if moments is None else moments
         correction = guide.correction if guide else None
-        change, moments, gradient = self._program(
-            weights, moments, correction, whole, real, self._arrays
-        )
-        return Progress(np.asarray(change), moments, np.asarray(gradient))
+        joined, moments = self._program(weights, moments, correction, whole, real, self._arrays)
+        joined = np.asarray(joined)
+        return Progress(joined[: len(weights)], moments, joined[len(weights) :])
 
 
 @lru_cache(maxsize=16)
@@ -124,9 +123,9 @@ def _program(tree: Any, rest: Any, packing: Packing, optimiser: Optimiser) -> Ca
         correction: Array | None,
         whole: Array,
         real: Array,
-        arrays: list[Array],
-    ) -> tuple[Array, Array, Array]:
-        loss = eqx.combine(tree.unflatten(arrays), rest)
+        arrays: tuple[Array | None, ...],
+    ) -> tuple[Array, Array]:
+        loss = tree.unflatten(eqx.combine(arrays, rest))
         rows, (seed, first, last, total) = whole[:2], whole[2:]
         learning_rate, constant_rate, pull = real
         start, key = packing.unpack(vector), jax.random.key(seed)
@@ -149,6 +148,6 @@ def _program(tree: Any, rest: Any, packing: Packing, optimiser: Optimiser) -> Ca
         weights, state, sums = (
             ravel_pytree(part)[0] for part in jax.lax.fori_loop(first, last, step, carry)
         )
-        return weights - vector, state, sums / (last - first)
+        return jnp.concatenate([weights - vector, sums / (last - first)]), state
 
     return jax.jit(run)

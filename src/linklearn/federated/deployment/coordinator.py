@@ -160,8 +160,10 @@ class Coordinator:
             for site, reply in enumerate(replies)
             if reply and not fault_of(reply, expected)
         }
+        if silent := [name for site, name in enumerate(sites) if site not in good]:
+            self._remarks.append(f"No usable score of the model came from {', '.join(silent)}.")
         if not good:
-            self._remarks.append("No site scored the model, so its error variance is a guess.")
+            self._remarks.append("So the error variance that the model reports is only a guess.")
             return fallback, {}
         counts = setup.counts[list(good)]
         mean = pooled(good.values(), counts / counts.sum(), Traffic())
