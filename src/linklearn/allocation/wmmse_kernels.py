@@ -36,10 +36,10 @@ def solve(gains: Gains, weights: PerLink, iterations: int, tolerance: float) -> 
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _moved(old: float, factor: float) -> tuple[float, float]:
+def _moved(old: np.float32, factor: np.float32) -> tuple[np.float32, np.float32]:
     """An amplitude times `factor` within its limits, and the change to hold against `tolerance`."""
     new = max(min(old * factor, _ONE), _FLOOR)
-    return new, max(old - new, (new - old) / old)  # type: ignore[return-value]
+    return new, max(old - new, (new - old) / old)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -66,11 +66,11 @@ def _run_alone(
                 price = weight[j] * signal / disturbance[j] / (disturbance[j] + signal)
                 for k in range(num_links):
                     cost[k] += gains[j, k] * price
-        moving = 0
+        moving = False
         for k in range(num_links):
             factor = weight[k] * direct[k] / disturbance[k] / cost[k]
             amplitude[k], change = _moved(amplitude[k], factor)
-            moving += change > tolerance
+            moving |= bool(change > tolerance)
         if not moving:
             return
 
