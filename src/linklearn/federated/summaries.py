@@ -6,8 +6,9 @@ So a client sends those, and no covariance over antennas or subcarriers.
 
 import numpy as np
 
+from linklearn.channels.delays import num_delays
 from linklearn.estimation.pilots import Layout
-from linklearn.estimation.statistics import Statistics, num_delays
+from linklearn.estimation.statistics import Statistics
 from linklearn.federated.messages import Message
 
 

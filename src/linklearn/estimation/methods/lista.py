@@ -8,6 +8,7 @@ import numpy as np
 import pydantic
 from jaxtyping import Array, Float
 
+from linklearn.channels.delays import num_delays
 from linklearn.core.errors import MethodSkipped
 from linklearn.core.model import stored
 from linklearn.core.task import Plan
@@ -23,7 +24,6 @@ from linklearn.estimation.filters import (
 from linklearn.estimation.method import Training
 from linklearn.estimation.pilots import Layout
 from linklearn.estimation.spectral.dictionary import delay_atoms, strongest_run, time_modes
-from linklearn.estimation.statistics import num_delays
 from linklearn.estimation.trained import AbstractTrained, AbstractTrainedFilter
 from linklearn.learning.pairs import to_pairs
 from linklearn.learning.training import LearningRate
