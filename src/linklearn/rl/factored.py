@@ -16,7 +16,8 @@ from linklearn.rl.kernels.simulator import Simulator
 from linklearn.rl.mdp import Mdp
 from linklearn.rl.solvers import solve_average
 
-_MAX_JOINED_OUTCOMES = 16_384
+_MAX_JOINED_OUTCOMES = 1024
+"""Joining factors saves draws, but only while their outcomes stay in the fastest cache."""
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,8 @@ class FactoredMdp:
             )
         )
         sizes = np.repeat([factor.targets.shape[1] for factor in factors], sources)
-        lotteries = draws.astype(np.uint32)[self.afterstates]
         return Simulator.create(
-            self.rewards, lotteries, sizes, (chances, numbers, rewards), self.start
+            self.rewards, self.afterstates, draws, sizes, (chances, numbers, rewards), self.start
         )
 
     @cached_property

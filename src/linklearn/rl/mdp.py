@@ -194,10 +194,10 @@ class Mdp:
     def simulator(self) -> Simulator:
         """Each pair has one lottery."""
         matrix = self.transitions
-        lotteries = self.tabulate(np.arange(len(self.actions)), 0)[..., None]
+        lotteries = self.tabulate(np.arange(len(self.actions)), 0).reshape(-1, 1)
         outcomes = matrix.data, matrix.indices, self.outcome_rewards
-        sizes = np.diff(matrix.indptr)
-        return Simulator.create(np.zeros(self.shape), lotteries, sizes, outcomes, self.start)
+        rewards, sizes = np.zeros(self.shape), np.diff(matrix.indptr)
+        return Simulator.create(rewards, np.empty(0), lotteries, sizes, outcomes, self.start)
 
 
 _SHRINK = "use fewer states or actions"

@@ -1,6 +1,6 @@
 """The options of the tabular learners."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import pydantic
 
@@ -9,6 +9,9 @@ from linklearn.core.options import Options, Several
 from linklearn.rl.kernels.loop import Course
 from linklearn.rl.kernels.updates import RULES, Rule, num_planes
 from linklearn.rl.limits import MAX_REWARD, require_choice, require_room, require_share
+
+_VISITS = 5000
+_SLOWING = 0.001
 
 
 def _ends(values: tuple[float, ...]) -> tuple[float, float]:
@@ -33,7 +36,7 @@ class Tuning(Options):
         epsilon: The chance of a random action.
         step_size: α. One that falls to 0 averages the noise away; a constant one never does.
         slowing: Divides α by 1 + slowing·n after n visits to a pair. With α = 1 and a slowing of
-            1, a value is the mean of its targets. By default it is 0.001, or 0 if α is constant.
+            1, a value is the mean of its targets. By default at most 0.001, and 0 if α is constant.
         initial_value: Of every pair. A value above the true ones makes the learner explore.
     """
 
@@ -59,21 +62,21 @@ class Tuning(Options):
 
     def sized(self, num_pairs: int, *, compiled: bool = True) -> Self:
         """With the length and the slowing filled in."""
-        per_pair, least, most = (5000, 10**7, 3 * 10**8) if compiled else (300, 200_000, 10**6)
-        filled: dict[str, Any] = {"slowing": self._slowing}
-        if not (self.steps or self.episodes):
-            filled["steps"] = min(max(per_pair * num_pairs, least), most)
-        return self.model_copy(update=filled)
+        per_pair, least, most = (_VISITS, 10**7, 3 * 10**8) if compiled else (300, 200_000, 10**6)
+        steps = None if self.episodes else self.steps or min(max(per_pair * num_pairs, least), most)
+        # A longer run slows less, or its late steps could not undo what early exploring taught.
+        usual = _SLOWING * min(_VISITS * num_pairs / (steps or 1), 1)
+        return self.model_copy(update={"steps": steps, "slowing": self._slowing_or(usual)})
 
-    @property
-    def _slowing(self) -> float:
-        usual = 0.0 if self.step_size[0] == self.step_size[1] else 0.001
-        return usual if self.slowing is None else self.slowing
+    def _slowing_or(self, usual: float) -> float:
+        if self.slowing is not None:
+            return self.slowing
+        return 0.0 if self.step_size[0] == self.step_size[1] else usual
 
     def course(self, rule: str, discount: float, max_episode_steps: int) -> Course:
         kind, discount = require_choice("rule", rule, RULES), require_share("discount", discount)
         first, last = (
-            Rule(kind, discount, epsilon, step_size, self._slowing)
+            Rule(kind, discount, epsilon, step_size, self._slowing_or(_SLOWING))
             for epsilon, step_size in zip(self.epsilon, self.step_size, strict=True)
         )
         length = self.episodes or self.steps or 0

@@ -24,17 +24,19 @@ class Cells(NamedTuple):
 
 
 class Simulator(NamedTuple):
-    """An action earns a reward, and then its lotteries are drawn.
+    """An action earns a reward and leads to an afterstate, whose lotteries are then drawn.
 
     Their numbers add up to the next state, and their rewards are earned too. The number of states
     stands for the end of the episode.
 
     Attributes:
-        draws: Held for each pair, since each look-up on the way to the next state slows the loop.
+        afterstates: Empty if each entry of `rewards` is an afterstate of its own. That spares a
+            look-up on the way to the next state, which is what a step waits for.
     """
 
     rewards: Float[np.ndarray, "state action"]
-    draws: UInt32[np.ndarray, "state action factor 2"]
+    afterstates: UInt32[np.ndarray, " state*action"]
+    draws: UInt32[np.ndarray, "afterstate factor 2"]
     start: UInt32[np.ndarray, "2"]
     cells: Cells
 
@@ -42,7 +44,8 @@ class Simulator(NamedTuple):
     def create(
         cls,
         rewards: Float[np.ndarray, "state action"],
-        lotteries: Int[np.ndarray, "state action factor"],
+        afterstates: Int[np.ndarray, "..."],
+        lotteries: Int[np.ndarray, "afterstate factor"],
         sizes: Int[np.ndarray, " lottery"],
         outcomes: tuple[np.ndarray, np.ndarray, np.ndarray],
         start: Float[np.ndarray, " state"],
@@ -60,7 +63,8 @@ class Simulator(NamedTuple):
         cells = Cells(cutoffs, numbers[sides].astype(np.uint32), earned[sides].astype(float))
         runs = np.column_stack([first[:-1], sizes]).astype(np.uint32)
         draws = np.ascontiguousarray(runs[lotteries])
-        return cls(np.array(rewards, float, order="C"), draws, runs[-1], cells)
+        afterstates = afterstates.astype(np.uint32).ravel()
+        return cls(np.array(rewards, float, order="C"), afterstates, draws, runs[-1], cells)
 
 
 @kernel
@@ -106,7 +110,10 @@ def step(
     simulator: Simulator, state: int, action: int, stream: Stream
 ) -> tuple[int, float, bool, bool]:
     """The next state, the reward, and whether the episode is terminated or truncated."""
-    draws, next_state, reward = simulator.draws[state, action], 0, simulator.rewards[state, action]
+    afterstate = np.uint64(state * simulator.rewards.shape[1] + action)
+    if len(simulator.afterstates):
+        afterstate = simulator.afterstates[afterstate]
+    draws, next_state, reward = simulator.draws[afterstate], 0, simulator.rewards[state, action]
     for factor in range(len(draws)):
         number, earned = _draw(simulator.cells, draws[factor, 0], draws[factor, 1], stream)
         next_state += number
