@@ -23,12 +23,14 @@ class Plan:
         samples: Training samples. With `parameters` it gives the samples per parameter.
         memory_bytes: Of the method's own arrays while it is fitted.
         counts: Further sizes by column heading, such as table entries.
+        sized_in: The table whose keys set `parameters`, if not the method's own.
     """
 
     parameters: int | None = None
     samples: int | None = None
     memory_bytes: int | None = None
     counts: Mapping[str, int] = field(default_factory=dict)
+    sized_in: str | None = None
 
 
 @dataclass(frozen=True)

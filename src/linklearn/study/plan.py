@@ -86,9 +86,10 @@ def _advice(variant: Variant) -> str | None:
         return None
     if (ratio := samples / parameters) >= SAMPLES_PER_PARAMETER:
         return None
+    table = variant.plan.sized_in or f"method.{variant.name}"
     return (
         f"{variant.label} has {samples:,} training samples for {parameters:,} parameters, "
         f"{ratio:.2g} per parameter. With fewer than {SAMPLES_PER_PARAMETER} it may overfit: "
         f"train on {SAMPLES_PER_PARAMETER * parameters:,} samples, or shrink it to "
-        f"{samples // SAMPLES_PER_PARAMETER:,} parameters under [method.{variant.name}]."
+        f"{samples // SAMPLES_PER_PARAMETER:,} parameters under [{table}]."
     )
