@@ -108,7 +108,7 @@ class FedProx(FedAvg):
 
 
 class Scaffold(FedAvg):
-    """FedAvg, with each gradient moved from the client's mean gradient to that of all clients.
+    """FedAvg, with each step moved from the client's mean direction to that of all clients.
 
     Those means are the control variates. They travel both ways, which doubles the bytes.
     """

@@ -35,10 +35,11 @@ class Client:
         reply = encode("change", progress.change, self.rules.upload_bits)
         kept = {"moments": progress.moments} if self.rules.keep_moments else {}
         if self.rules.controlled:
-            before = self.memory.get("control", 0)
-            reply |= encode("control", progress.gradient - before, self.rules.upload_bits)
+            # The new variate is the mean direction of the steps, less their correction.
+            shift = -progress.change / (progress.rates + 1e-30) - request["control"]
+            reply |= encode("control", shift, self.rules.upload_bits)
             # Adding what the server will read keeps its variate the mean of the clients'.
-            kept["control"] = before + decode("control", reply)
+            kept["control"] = self.memory.get("control", 0) + decode("control", reply)
         # The server leaves out a reply that is not finite, so the client forgets it too.
         if kept and all(np.isfinite(each).all() for each in reply.values()):
             self.memory = kept

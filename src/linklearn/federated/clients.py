@@ -84,7 +84,8 @@ class Clients(Options):
 
     def draw_traits(self, channel: AbstractChannel, seed: int) -> dict[str, np.ndarray]:
         """Each client's value of each varied key. The clients ascend in the first one."""
-        generator, traits = np.random.default_rng(seed), {}
+        generator, traits = np.random.default_rng(seed), dict[str, np.ndarray]()
+        values: np.ndarray
         for key, (low, high) in (self.vary or {}).items():
             if type(channel).model_fields[key].annotation is int:
                 values = generator.integers(int(low), int(high) + 1, self.count or 0)

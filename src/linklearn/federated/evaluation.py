@@ -10,7 +10,6 @@ from linklearn.core.scores import NMSE, Curve, Score
 from linklearn.core.seeds import derive_seed
 from linklearn.core.task import Outcome
 from linklearn.estimation.evaluation import finish, latency
-from linklearn.estimation.filters import AbstractFilter
 from linklearn.federated.method import AbstractFederated, Federation
 from linklearn.federated.population import Population
 from linklearn.federated.scoring import HeldOut
@@ -34,9 +33,7 @@ def evaluate(method: AbstractFederated, setup: Setup, population: Population, se
 
     start, scoring_s, errors = perf_counter(), 0.0, []
     fitted = method.fit(federation)
-    filters = fitted.filters
-    shared = isinstance(filters, AbstractFilter)
-    for client, filter in [(None, filters)] if shared else enumerate(filters):  # type: ignore[arg-type]
+    for client, filter in fitted.by_client():
         scoring_s -= perf_counter()
         filter = on_device(filter)
         errors.append([each.errors(filter, client) for each in (test, validation)])
@@ -46,7 +43,7 @@ def evaluate(method: AbstractFederated, setup: Setup, population: Population, se
 
     training = federation.training(population.train.channels)
     assert training.validation
-    model = finish(filter, training, training.validation) if shared else None
+    model = finish(filter, training, training.validation) if client is None else None
     cost = Cost(
         filter.num_parameters, filter.flops, latency(filter, training.validation), training_s
     )

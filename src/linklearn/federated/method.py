@@ -54,6 +54,12 @@ class Fitted:
     curves: Sequence[Curve] = ()
     exhibits: Mapping[str, np.ndarray] = field(default_factory=dict)
 
+    def by_client(self) -> Iterable[tuple[int | None, AbstractFilter]]:
+        """None stands for all clients."""
+        if isinstance(self.filters, AbstractFilter):
+            return [(None, self.filters)]
+        return enumerate(self.filters)
+
 
 class AbstractFederated(AbstractMethod):
     """A way to give every client a channel estimator."""

@@ -1,6 +1,6 @@
 """Every client's channels, split for training, validation and testing, in one array each."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -76,7 +76,7 @@ def held_bytes(sizes: np.ndarray, axes: Axes) -> int:
 
 def gather(
     members: Iterable[Member], sizes: Int[np.ndarray, "client 3"], axes: Axes, power: float
-) -> Sequence[Part]:
+) -> tuple[Part, Part, Part]:
     """The three splits. Members may be made one at a time, since a model's tables can be large."""
     bounds = np.vstack([np.zeros(3, int), sizes.cumsum(axis=0)]).T
     parts = [Part(_aligned((ends[-1], *axes.shape, 2)), ends) for ends in bounds]
@@ -84,7 +84,7 @@ def gather(
         pieces = np.split(_read(member), sizes[client].cumsum()[:2])
         for part, piece in zip(parts, pieces, strict=True):
             np.multiply(piece, np.float32((member.source.power / power) ** 0.5), part.of(client))
-    return parts
+    return parts[0], parts[1], parts[2]
 
 
 def _read(member: Member) -> Channels:

@@ -136,7 +136,7 @@ def _covariances(federation: Federation) -> Iterator[Message]:
 def _powers(channels: Channels, modes: list[Modes], setup: Setup) -> np.ndarray:
     pilots, bases = setup.layout.pick(from_pairs(channels)), (each.basis for each in modes)
     coefficients = np.einsum("natf,ai,tj,fk->nijk", pilots, *bases, optimize=True)
-    return np.mean(np.abs(coefficients) ** 2, axis=0, dtype=np.float32)
+    return np.mean(np.abs(coefficients) ** 2, axis=0).astype(np.float32)
 
 
 def _train(

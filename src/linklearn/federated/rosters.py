@@ -91,7 +91,7 @@ class Drawn(AbstractRoster):
             return Member(source, rows, derive_seed(seed, "channels", client))
 
         parts = gather(map(member, range(len(self.sizes))), self.sizes, self.axes, self.power)
-        return Population(*parts, traits=traits)  # type: ignore[misc]
+        return Population(*parts, traits=traits)
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class Recorded(AbstractRoster):
         return cls(description, *common, names, members)
 
     def population(self, seed: int) -> Population:
-        return Population(*gather(self.members, self.sizes, self.axes, self.power))  # type: ignore[arg-type]
+        return Population(*gather(self.members, self.sizes, self.axes, self.power))
 
 
 def require_one_grid(names: Sequence[str], grids: Sequence[Axes]) -> None:
@@ -154,8 +154,9 @@ def require_one_grid(names: Sequence[str], grids: Sequence[Axes]) -> None:
 def uneven_power(names: Sequence[str], powers: np.ndarray) -> list[str]:
     if (gap_db := to_db(powers.max() / powers.min())) <= _UNEVEN_POWER_DB:
         return []
+    strongest, weakest = names[int(powers.argmax())], names[int(powers.argmin())]
     return [
-        f"{names[powers.argmax()]} is {gap_db:.0f} dB stronger than {names[powers.argmin()]}. SNR "
+        f"{strongest} is {gap_db:.0f} dB stronger than {weakest}. SNR "
         "is against the mean power of all clients, so rescale the files if their units differ."
     ]
 

@@ -38,7 +38,11 @@ class HeldOut:
         """Squared errors, on one client's channels or on all."""
 
         def of_batch(rows: Rows, variances: np.ndarray) -> np.ndarray:
-            truth, variances = self.part.channels[rows], np.maximum(variances, variances[0] * 1e-12)
+            # The padding of a batch has no variance, which a filter may divide by.
+            truth, variances = (
+                self.part.channels[rows],
+                np.where(variances, variances, variances[0]),
+            )
             noise = np.sqrt(variances).reshape(-1, 1, 1, 1, 1) * self._noise[rows]
             return _energies(filter.apply(self.setup.layout.pick(truth) + noise, variances), truth)
 

@@ -1,14 +1,14 @@
 """What the server and all its clients agree on. It holds no channels."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import equinox as eqx
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from linklearn.channels.base import Source
-from linklearn.channels.draws import Grids, Positions
+from linklearn.channels.draws import Grids
 from linklearn.channels.noise import Noise
 from linklearn.core.seeds import derive_seed
 from linklearn.estimation.data import Data
@@ -112,10 +112,10 @@ def finished(filter: AbstractTrainedFilter, weights: Vector) -> AbstractFilter:
 class _Window(Grids):
     """Grids whose rows count from `start`."""
 
-    start: Array
+    start: Array | int
 
-    def select(self, rows: Positions) -> Grids:
-        return super().select(self.start + rows)
+    def select(self, rows: Any) -> Self:
+        return replace(self, values=self.values[self.start + rows], start=0)
 
 
 class _OnRows(eqx.Module):

@@ -25,7 +25,8 @@ def run_rounds(
     def reply(request: Message, round: int, client: int, luck: float) -> Message | None:
         return None if luck < dropout else clients[client].update(request, round)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    # Two threads for each core keep it busy while one of them is in Python.
+    with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         for round in track(range(rounds), "rounds"):
             cohort = server.pick()
             ask = partial(reply, server.request, round)

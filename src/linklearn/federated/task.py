@@ -195,7 +195,7 @@ class FederatedTask(AbstractTask):
     def plan(self, method: Any) -> Plan:
         plan = method.plan(self.setup)
         channels = held_bytes(self.roster.sizes, self.roster.axes)
-        return replace(plan, memory_bytes=plan.memory_bytes + channels)
+        return replace(plan, memory_bytes=plan.memory_bytes + channels, sized_in="estimator")
 
     def evaluate(self, method: Any, seed: int) -> Outcome:
         return evaluate(method, self.setup, self.population(seed), seed)

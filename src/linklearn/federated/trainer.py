@@ -13,6 +13,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
@@ -39,7 +40,11 @@ class Stretch(NamedTuple):
 
 
 class Guide(NamedTuple):
-    """Adds `pull` · (weights − starting weights) + `correction` to every gradient."""
+    """Adds `pull` · (weights − starting weights) to each gradient, and `correction` to each step.
+
+    The correction passes the optimiser by: Adam would follow even a tiny one at full speed
+    wherever the loss is flat.
+    """
 
     pull: float
     correction: Vector
@@ -50,12 +55,12 @@ class Progress(NamedTuple):
 
     Attributes:
         moments: The optimiser's state, to go on from.
-        gradient: The mean of the loss's own gradients. Only a guided stretch keeps it.
+        rates: The sum of its step sizes.
     """
 
     change: Vector
     moments: Any
-    gradient: Vector
+    rates: float
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ class Trainer:
         correction = guide.correction if guide else None
         joined, moments = self._program(weights, moments, correction, whole, real, self._arrays)
         joined = np.asarray(joined)
-        return Progress(joined[: len(weights)], moments, joined[len(weights) :])
+        return Progress(joined[:-1], moments, float(joined[-1]))
 
 
 @lru_cache(maxsize=16)
@@ -131,23 +136,18 @@ def _program(tree: Any, rest: Any, packing: Packing, optimiser: Optimiser) -> Ca
         start, key = packing.unpack(vector), jax.random.key(seed)
         shift = None if correction is None else packing.unpack(correction)
 
-        def step(index: Array, carry: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
-            weights, state, sums = carry
+        def step(index: Array, carry: tuple[Any, Any, Array]) -> tuple[Any, Any, Array]:
+            weights, state, rates = carry
             gradients = jax.grad(loss)(weights, jax.random.fold_in(key, index), rows)
-            if shift is not None:
-                sums = jax.tree.map(jnp.add, sums, gradients)
-                gradients = jax.tree.map(
-                    lambda own, now, then, by: own + pull * (now - then) + by,
-                    *(gradients, weights, start, shift),
-                )
             rate = learning_rate * jnp.where(constant_rate, 1, pace(index, total))
-            return *descend(rule, weights, state, gradients, rate), sums
+            if shift is not None:
+                away = optax.tree.sub(weights, start)
+                gradients = optax.tree.add_scale(gradients, pull, away)
+                weights = optax.tree.add_scale(weights, -rate, shift)
+            return *descend(rule, weights, state, gradients, rate), rates + rate
 
         state = ravel_pytree(rule.init(start))[1](moments)
-        carry = start, state, jax.tree.map(jnp.zeros_like, shift)
-        weights, state, sums = (
-            ravel_pytree(part)[0] for part in jax.lax.fori_loop(first, last, step, carry)
-        )
-        return jnp.concatenate([weights - vector, sums / (last - first)]), state
+        weights, state, rates = jax.lax.fori_loop(first, last, step, (start, state, jnp.zeros(())))
+        return jnp.append(ravel_pytree(weights)[0] - vector, rates), ravel_pytree(state)[0]
 
     return jax.jit(run)

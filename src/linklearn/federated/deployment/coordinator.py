@@ -109,7 +109,7 @@ class Coordinator:
         """Each site's node and greeting. One that cannot read its file may join again."""
         sites, deadline = self._job.sites, monotonic() + self._timeout_s
         joined: dict[str, tuple[int, Letter]] = {}
-        asked, errors = set[int](), []
+        asked, errors = set[int](), list[str]()
         self._say(f"Waiting for {', '.join(sites)}.")
         while missing := [name for name in sites if name not in joined]:
             if monotonic() > deadline:
