@@ -42,7 +42,7 @@ def test_learned_lmmse_and_the_mixture_come_near_the_genie(nmse, tmp_path, noisy
     study = {
         "task": "estimation",
         "methods": ["lmmse", "gmm", "learned-lmmse", "genie"],
-        "method": {"learned-lmmse": {"stages": 2, "steps": 400}, "gmm": {"components": 16}},
+        "method": {"learned-lmmse": {"iterations": 2, "steps": 400}, "gmm": {"components": 16}},
         "channel": {"model": "spatial", "antennas": 16},
         "samples": COMB["samples"],
     }

@@ -66,9 +66,9 @@ class LearnedLmmse(AbstractTrained):
 
     knows = "the training channels, the geometry of the grid, and the noise variance"
 
-    stages: int = pydantic.Field(3, ge=1, le=12)
-    iterations: int = pydantic.Field(3, ge=1, le=32)
-    hidden: int = pydantic.Field(16, ge=1, le=256)
+    stages: int = pydantic.Field(2, ge=1, le=12)
+    iterations: int = pydantic.Field(5, ge=1, le=32)
+    hidden: int = pydantic.Field(12, ge=1, le=256)
     learning_rate: LearningRate = 0.02
 
     def schedule(self, layout: Layout, num_samples: int) -> tuple[int, int]:
@@ -76,7 +76,7 @@ class LearnedLmmse(AbstractTrained):
         atoms = _atoms(layout)
         batch_size = 32 if atoms <= 512 else 8 if atoms <= 8192 else 4 if atoms <= 2**17 else 1
         affordable = min(500_000_000 // atoms, 12 * num_samples) // batch_size
-        return int(np.clip(round(affordable, -2), 500, 3000 if atoms > 128 else 6000)), batch_size
+        return int(np.clip(round(affordable, -2), 500, 3000 if atoms > 256 else 7000)), batch_size
 
     def plan(self, layout: Layout) -> Plan:
         parameters = count_parameters(untrained_priors(layout, self.stages, self.hidden, 0))

@@ -7,6 +7,7 @@ eigenmodes in time, which are orthogonal at the pilots and so can be solved one 
 
 from dataclasses import replace
 from functools import reduce
+from math import ceil
 from typing import Self
 
 import equinox as eqx
@@ -33,15 +34,16 @@ class Dictionary(eqx.Module):
 
     Attributes:
         entries: For each axis, from the pilots to the reduced coordinates.
-        angles, delays: The atoms in those coordinates. The delay atoms have an imaginary part
-            only where the pilots are not symmetric.
+        angles: The even and the odd part of half the atoms, in those coordinates. The other
+            half mirrors them, which saves half the work. A single antenna has none.
+        delays: The real part of the atoms, and an imaginary one if the pilots are not symmetric.
         exits: For each axis, from reduced antennas, modes and delays to the grid.
         spectra: Along angle, mode and delay: logs of the atoms' mean powers, which add.
         plane: The angles as (rows, columns).
     """
 
     entries: tuple[Matrix, ...]
-    angles: Float[Array | np.ndarray, "angle antenna"]
+    angles: tuple[Float[Array | np.ndarray, "half_angle half_antenna"], ...]
     delays: tuple[Float[Array | np.ndarray, "rank delay"], ...]
     exits: tuple[Matrix, ...]
     spectra: tuple[Float[Array | np.ndarray, " atom"], ...]
@@ -51,7 +53,7 @@ class Dictionary(eqx.Module):
     def fit(cls, statistics: Statistics, layout: Layout, *, stationary: bool) -> Self:
         plane = angle_plane(layout)
         steering = reduce(np.kron, map(_steering, layout.axes.array, plane))
-        angles, antenna_exit = _factor(steering)
+        angles, antenna_exit = _mirrored(steering)
         angle_powers = np.real(np.sum(steering @ statistics.antenna * steering.conj(), axis=1))
 
         modes = time_modes(statistics, layout)
@@ -68,7 +70,7 @@ class Dictionary(eqx.Module):
         ]
         return cls(
             tuple(map(to_pairs, (antenna_exit.conj().T, modes.basis, rotation.conj().T))),
-            angles.astype(np.float32),
+            angles,
             tuple(np.ascontiguousarray(part.T, np.float32) for part in parts),
             tuple(map(to_pairs, (antenna_exit, modes.extension, responses))),
             tuple(spectra),
@@ -89,33 +91,48 @@ class Dictionary(eqx.Module):
 
     def analyse(self, values: Reduced) -> Coefficients:
         """Correlates with every atom."""
-        return _left(self.angles, _right(values, *self.delays))
+        values = _right(values, *self.delays)
+        if not self.angles:
+            return values
+        even, odd = map(_left, self.angles, jnp.split(values, [self.angles[0].shape[1]]))
+        return jnp.concatenate([even + odd, (even - odd)[::-1]])
 
     def synthesise(self, coefficients: Coefficients) -> Reduced:
         adjoint = (sign * part.T for sign, part in zip((1, -1), self.delays, strict=False))
-        return _right(_left(self.angles.T, coefficients), *adjoint)
+        return _right(self._over_angles(coefficients), *adjoint)
 
     def expand(self, coefficients: Coefficients) -> Estimates:
-        return transform(_left(self.angles.T, coefficients).transpose(3, 0, 1, 4, 2), self.exits)
+        return transform(self._over_angles(coefficients).transpose(3, 0, 1, 4, 2), self.exits)
+
+    def _over_angles(self, coefficients: Coefficients) -> Array:
+        if not self.angles:
+            return coefficients
+        (even, odd), (half, rest) = self.angles, jnp.split(coefficients, 2)
+        return jnp.concatenate([_left(even.T, half + rest[::-1]), _left(odd.T, half - rest[::-1])])
 
     @property
     def product_flops(self) -> int:
         """Of `analyse` or `synthesise`."""
-        _, modes, delays = self.shape
-        by_delay = self.angles.shape[1] * sum(part.size for part in self.delays if part.size > 1)
-        return 4 * modes * (by_delay + delays * self.angles.size)
+        rows = len(self.exits[0]) * self.shape[1]
+        return self._angle_flops + 4 * rows * sum(
+            each.size for each in self.delays if each.size > 1
+        )
 
     @property
     def border_flops(self) -> int:
         """Of `reduce` and `expand`."""
+        return transform_flops(self.entries) + transform_flops(self.exits) + self._angle_flops
+
+    @property
+    def _angle_flops(self) -> int:
         _, modes, delays = self.shape
-        ends = transform_flops(self.entries) + transform_flops(self.exits)
-        return ends + 4 * modes * delays * self.angles.size
+        return 2 * modes * delays * sum(2 * each.size + len(each) for each in self.angles)
 
 
 def angle_plane(layout: Layout) -> tuple[int, int]:
-    """Twice as many angles as antennas, along each side of the array."""
-    rows, columns = (2 * count if count > 1 else 1 for count in layout.axes.array)
+    """Two angles for each antenna along each side of an array, or three where that is cheap."""
+    factor = 3 if layout.axes.shape[2] == 1 and 1 in layout.axes.array else 2
+    rows, columns = (2 * ceil(factor * n / 2) if n > 1 else 1 for n in layout.axes.array)
     return rows, columns
 
 
@@ -142,8 +159,6 @@ def strongest_run(profile: np.ndarray, length: int) -> tuple[np.ndarray, float]:
 
 
 def _left(matrix: Array | np.ndarray, values: Array) -> Array:
-    if matrix.size == 1:
-        return values * matrix[0, 0]
     return exact_matmul(matrix, values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
 
@@ -158,8 +173,17 @@ def _right(values: Array, real: Array | np.ndarray, *imaginary: Array | np.ndarr
 
 
 def _steering(antennas: int, angles: int) -> np.ndarray:
-    centred = np.arange(antennas) - (antennas - 1) / 2
-    return np.exp(2j * np.pi * np.outer(np.arange(angles) / angles, centred)) / antennas**0.5
+    places, turns = (np.arange(count) - (count - 1) / 2 for count in (antennas, angles))
+    return np.exp(2j * np.pi * np.outer(turns / angles, places)) / antennas**0.5
+
+
+def _mirrored(steering: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """Opposite angles have conjugate responses, which share an even part and an odd one."""
+    if len(steering) == 1:
+        return (), steering
+    half = steering[: len(steering) // 2]
+    (even, even_rows), (odd, odd_rows) = _factor(half.real), _factor(half.imag)
+    return (even.astype(np.float32), odd.astype(np.float32)), np.vstack([even_rows, 1j * odd_rows])
 
 
 def _factor(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
