@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/installed
 	$(BIN)/linklearn demo
@@ -15,8 +15,11 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed
+	$(BIN)/mkdocs build --strict --quiet
+
 bench: .venv-bench/installed
-	for script in benchmarks/bench_*.py; do .venv-bench/bin/python $$script || exit; done
+	.venv-bench/bin/python benchmarks/run_all.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
