@@ -1,19 +1,20 @@
-"""`run` and `load`: they join a study to its report, and a saved model to its task."""
+"""The Python interface: `run` joins a study to its report; `load` and `export` hand models over."""
 
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from linklearn.learning.files import ModelFile
 from linklearn.report.page import ShownResult, write_report
 from linklearn.study.exports import read_summary, write_result
 from linklearn.study.file import Study, read_study
 from linklearn.study.folder import ResultFolder, drafted, locked
+from linklearn.study.handover import export, load
 from linklearn.study.plan import plan_study
 from linklearn.study.result import Result, Summary
 from linklearn.study.runner import run_study
-from linklearn.study.tasks import task_class
+
+__all__ = ["export", "load", "rebuild_report", "run"]
 
 
 def run(
@@ -60,10 +61,3 @@ def rebuild_report(folder: Path) -> Summary:
     with locked(folder), drafted(folder) as draft:
         write_report(summary := read_summary(folder), draft)
     return summary
-
-
-def load(folder: str | PathLike[str]) -> Any:
-    """Opens a saved model, such as `"results/uwb/models/lmmse"`. No code is read from it."""
-    file = ModelFile.read(Path(folder))
-    task_class(file.task)  # importing the task makes its model classes known
-    return file.build()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -158,9 +159,9 @@ def test_the_local_cluster_keeps_to_loopback_and_stops_on_ctrl_c(
     begun = []
     wait_for(lambda: begun.extend(fits()) or process.poll() or (len(begun) == 2 and jobs()))
     family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-    sockets = [socket for member in family for socket in member.net_connections()]
-    assert sum(socket.status == psutil.CONN_LISTEN for socket in sockets) >= 3
-    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+    sockets = [each for member in family for each in member.net_connections()]
+    assert sum(each.status == psutil.CONN_LISTEN for each in sockets) >= 3
+    assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
     assert str(process.pid) not in {pid for *_, pid in begun}
 
     os.killpg(process.pid, signal.SIGINT)
@@ -178,3 +179,13 @@ def test_a_cluster_that_cannot_be_is_refused(cli, study_file, flags):
     assert status == 2
     assert error.startswith(f"error: {flags[0]}: ")
     assert not Path("results").exists()
+
+
+def test_a_scheduler_that_does_not_answer_is_refused(cli, study_file, monkeypatch):
+    monkeypatch.setattr("linklearn.study.cluster._CONNECT_S", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        status, _, error = cli("run", study_file(), "--scheduler", address)
+    assert status == 2
+    assert f"cannot connect to '{address}'" in error

@@ -50,11 +50,14 @@ def test_the_sentence(learned, noise, pays, words):
 
 
 def test_validation_data_chooses_the_baseline_at_each_point():
-    found = judged(
-        first=sheet(Role.BASELINE, [-10, -20], validated=[-20, -10]),
-        second=sheet(Role.BASELINE, [-15, -15]),
-        net=sheet(Role.LEARNED, [-12, -12]),
-    )
+    sheets = {
+        "first": sheet(Role.BASELINE, [-10, -14], validated=[-20, -10]),
+        "second": sheet(Role.BASELINE, [-15, -15]),
+        "net": sheet(Role.LEARNED, [-12, -12]),
+    }
+    [upset] = verdict.upsets(sheets, NMSE)
+    assert "second beats first, which validation data chose, by 5.00 dB" in upset
+    found = judged(**sheets)
     assert [each.against for each in found.comparisons] == ["first", "second"]
     assert [each.difference for each in found.comparisons] == pytest.approx([-2, 3])
 

@@ -11,7 +11,7 @@ from linklearn.study.file import Study
 from linklearn.study.intervals import Interval
 from linklearn.study.plan import StudyPlan
 from linklearn.study.result import Summary
-from linklearn.study.sweep import describe_point, spell
+from linklearn.study.sweep import describe_point, in_words, spell
 
 REMARKS_SHOWN = 6
 """A sweep can have hundreds, which would bury the verdict."""
@@ -50,19 +50,22 @@ def score_tables(result: Summary) -> list[TextTable]:
 
 
 def comparison_table(result: Summary) -> TextTable:
-    metric = result.metrics[0]
+    metric, comparisons = result.metrics[0], result.verdict.comparisons
+    columns = list(dict.fromkeys(column for each in comparisons for column in each.point))
     rows = [
         [
             each.method,
-            f"{each.against} at {describe_point(each.point)}" if each.point else each.against,
+            *_setting_cells(each.point, columns),
+            each.against,
             each.outcome,
             f"{each.difference:+{metric.spelling}}",
             f"{each.low:+{metric.spelling}} to {each.high:+{metric.spelling}}",
         ]
-        for each in sorted(result.verdict.comparisons, key=lambda each: each.method)
+        for each in sorted(comparisons, key=lambda each: each.method)
     ]
-    headings = ["learned method", "strongest baseline", "outcome", "difference", "95% interval"]
-    return TextTable(f"Paired differences in {metric.axis_label}", headings, rows, num_labels=3)
+    labels = ["learned method", *map(in_words, columns), "strongest baseline", "outcome"]
+    headings = [*labels, "difference", "95% interval"]
+    return TextTable(f"Paired differences in {metric.axis_label}", headings, rows, len(labels))
 
 
 def cost_table(result: Summary) -> TextTable:

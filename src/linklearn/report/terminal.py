@@ -40,7 +40,8 @@ def print_plan(study: Study, plan: StudyPlan) -> None:
 
 def _first(remarks: Sequence[str]) -> list[str]:
     shown, hidden = remarks[: tables.REMARKS_SHOWN], remarks[tables.REMARKS_SHOWN :]
-    return [*shown, f"The report has {len(hidden):,} more remarks."] if hidden else list(shown)
+    rest = [f"A report lists these and {len(hidden):,} more."] if hidden else []
+    return [*shown, *rest]
 
 
 def _console() -> Console:

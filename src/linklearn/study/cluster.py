@@ -15,12 +15,15 @@ from linklearn.core.errors import InputError
 try:
     import dask
     import psutil
-    from distributed import Client, LocalCluster, Worker, WorkerPlugin
+    from distributed import Client, LocalCluster, Security, Worker, WorkerPlugin
+    from distributed.comm import connect
     from distributed.system import MEMORY_LIMIT
+    from distributed.utils import silence_logging_cmgr
 except ModuleNotFoundError:
     raise InputError("Dask is not installed; run: pip install 'linklearn[cluster]'") from None
 
 _LOOPBACK = "127.0.0.1"
+_CONNECT_S = 10
 _BYTES_PER_WORKER = 300_000_000
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -67,11 +70,19 @@ def local_cluster(workers: int) -> Iterator[Client]:
 def connected(address: str) -> Iterator[Client]:
     """A `tls://` address takes its certificates from Dask's configuration."""
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        # A client that fails to start cannot be closed, and holds up the exit.
+        asyncio.run(_knock(address))
+        client = Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"--scheduler: cannot connect to {address!r}: {error}") from None
-    with client:
+    # Dask would log a traceback for each request that a lost scheduler leaves unanswered.
+    with silence_logging_cmgr(logging.CRITICAL), client:
         yield client
+
+
+async def _knock(address: str) -> None:
+    connection = await connect(address, _CONNECT_S, **Security().get_connection_args("client"))
+    await connection.close()
 
 
 def _shares(workers: int) -> list[list[int]]:

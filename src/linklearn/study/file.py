@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pydantic
 import tomli_w
@@ -26,12 +26,19 @@ from linklearn.study.tasks import task_class
 MAX_JOBS = 1_000_000
 
 
+def _as_table(given: Any) -> Any:
+    """An object in place of a method's table is the user's own method."""
+    return given if isinstance(given, Mapping | str | int | float | list) else {"use": given}
+
+
 class _CommonKeys(Options):
     task: str
     seed: int = pydantic.Field(0, ge=0)
     seeds: int = pydantic.Field(1, ge=1, le=100_000)
     methods: Several[str] | None = None
-    method: dict[str, dict[str, Any]] = pydantic.Field(default_factory=dict)
+    method: dict[str, Annotated[dict[str, Any], pydantic.BeforeValidator(_as_table)]] = (
+        pydantic.Field(default_factory=dict)
+    )
     sweep: dict[str, Any] = pydantic.Field(default_factory=dict)
 
 
@@ -55,7 +62,7 @@ class Case:
         """The case's tables with every default filled in."""
         uses = {kind: name for name, kind in self.task.method_table.items()}
         tables = {
-            name: ({} if uses[type(method)] == name else {"use": uses[type(method)]})
+            name: ({} if uses.get(type(method), name) == name else {"use": uses[type(method)]})
             | _dump(method, context)
             for name, method in self.methods.items()
         }
@@ -224,7 +231,9 @@ class _CaseBuilder:
                 f"{key}: a method's name is also its folder's, so it must start with a letter or "
                 f"digit and go on with up to 63 of those, spaces or . _ + -, got {name!r}"
             )
-        use = str(options.pop("use", name))
+        use = options.pop("use", name)
+        if not isinstance(use, str) or ":" in use:
+            return self._kind.own_method(table, key, self._folder)
         if use.lower() not in known:
             raise InputError(f"{key}: unknown method {use!r}; {suggest(use, known)}")
         return parse(known[use.lower()], options, key=key, folder=self._folder)

@@ -58,7 +58,7 @@ def summarise(
         if not sheets:
             continue
         asides = [f"{name}: {note}" for name in sheets for note in sheets[name].outcomes[0].notes]
-        remarks.add(case.task.remarks(findings), case.setting)
+        remarks.add([*verdict.upsets(sheets, metric), *case.task.remarks(findings)], case.setting)
         notes.add([*case.task.notes(findings), *asides], case.setting)
         if shown is None or len(sheets) >= len(shown[1].costs):
             shown = case, findings

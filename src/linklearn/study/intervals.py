@@ -24,8 +24,14 @@ class Interval(NamedTuple):
     high: float
 
 
+def pooled(metric: Metric, by_seed: Sequence[Score]) -> float:
+    """The metric over all seeds."""
+    totals = sum(score.totals.sum(dtype=float) for score in by_seed)
+    return float(metric.of(totals, sum(score.weights.sum(dtype=float) for score in by_seed)))
+
+
 def interval(metric: Metric, by_seed: Sequence[Score]) -> Interval:
-    """The metric over all seeds. An error rate gets at least the exact binomial interval."""
+    """An error rate gets at least the exact binomial interval."""
     spread = _Spread.of(metric, by_seed)
     if metric.kind != "rate":
         return spread.interval()
@@ -69,7 +75,7 @@ class _Spread:
         weights = np.array([score.weights for score in by_seed], dtype=float)
         counts = _resampling_counts(totals.shape[1])
         return cls(
-            float(metric.of(totals.sum(), weights.sum())),
+            pooled(metric, by_seed),
             metric.of(totals.sum(axis=1), weights.sum(axis=1)),
             metric.of(counts @ totals.sum(axis=0), counts @ weights.sum(axis=0)),
             totals.shape[1],

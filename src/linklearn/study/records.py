@@ -16,7 +16,7 @@ import numpy as np
 from linklearn.core.findings import Cost
 from linklearn.core.scores import Curve, Score
 from linklearn.core.task import Outcome
-from linklearn.learning.files import ModelFile, save_model
+from linklearn.learning.files import ModelFile, NotStorable, save_model
 
 _EXHIBIT, _MODEL = "exhibit.", "model."
 
@@ -29,24 +29,33 @@ def encode(outcome: Outcome, task: str) -> bytes:
         pairs.append(np.array(rows, float))
         return {"metric": each.metric, "point": dict(each.point), "length": len(rows[0])}
 
+    try:
+        model, notes = _model_files(outcome.model, task), list(outcome.notes)
+    except NotStorable as reason:
+        model, notes = {}, [*outcome.notes, f"No model is saved: {reason}."]
     index = {
         "test": [entry(each, each.totals, each.weights) for each in outcome.test],
         "validation": [entry(each, each.totals, each.weights) for each in outcome.validation],
         "curves": [entry(c, c.steps, c.values) | {"axis": c.axis} for c in outcome.curves],
         "cost": asdict(outcome.cost),
-        "notes": list(outcome.notes),
+        "notes": notes,
     }
     arrays: dict[str, Any] = {
         "index": np.frombuffer(json.dumps(index, default=np.generic.item).encode(), np.uint8),
         "numbers": np.concatenate(pairs, axis=1),
     }
     arrays |= {_EXHIBIT + name: np.asarray(array) for name, array in outcome.exhibits.items()}
-    if outcome.model is not None:
-        with TemporaryDirectory() as scratch:
-            save_model(outcome.model, folder := Path(scratch, "model"), task)
-            arrays |= {_MODEL + file.name: np.fromfile(file, np.uint8) for file in folder.iterdir()}
+    arrays |= model
     np.savez(record := BytesIO(), **arrays)
     return record.getvalue()
+
+
+def _model_files(model: Any, task: str) -> dict[str, np.ndarray]:
+    if model is None:
+        return {}
+    with TemporaryDirectory() as scratch:
+        save_model(model, folder := Path(scratch, "model"), task)
+        return {_MODEL + file.name: np.fromfile(file, np.uint8) for file in folder.iterdir()}
 
 
 def decode(record: bytes) -> Outcome:

@@ -25,6 +25,15 @@ _FIXED = {
     "sweep": "a sweep cannot hold another",
     "method": 'name one option, as in "method.mlp.hidden"',
 }
+_UNITS = {
+    "_db": "dB",
+    "_ns": "ns",
+    "_m_s": "m/s",
+    "_khz": "kHz",
+    "_ghz": "GHz",
+    "_deg": "degrees",
+}
+_WORDS = {"snr_db": "SNR (dB)", "samples.train": "training samples"}
 
 
 def read_sweep(table: Mapping[str, Any]) -> Sweep:
@@ -113,6 +122,13 @@ def describe_point(point: Point) -> str:
         f"{spell(value)} dB SNR" if column == "snr_db" else f"{column} = {spell(value)}"
         for column, value in point.items()
     )
+
+
+def in_words(key: str) -> str:
+    """For an axis: "channel.delay_spread_ns" reads "channel delay spread (ns)"."""
+    ending = next(filter(key.endswith, _UNITS), "")
+    words = key.removeprefix("method.").removesuffix(ending).replace(".", " ").replace("_", " ")
+    return _WORDS.get(key, f"{words} ({_UNITS[ending]})" if ending else words)
 
 
 def labelled(name: str, setting: Point) -> str:

@@ -8,26 +8,20 @@ import numpy as np
 from linklearn.core.figures import Figure, Panel, Series
 from linklearn.core.scores import Metric
 from linklearn.core.splits import thinned
-from linklearn.study.sweep import Sweep, cell, describe_point, spell
+from linklearn.study.sweep import Sweep, cell, describe_point, in_words, spell
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MAX_PANELS = 9
 _MAX_TICKS = 8
-_UNITS = {
-    "_db": "dB",
-    "_ns": "ns",
-    "_m_s": "m/s",
-    "_khz": "kHz",
-    "_ghz": "GHz",
-    "_deg": "degrees",
-}
 
 
 class TickedFigure(Figure):
-    """Attributes:
-    ticks: The place and the text of each mark on the x axes. By default they are automatic.
+    """A figure that names the marks on its x axes.
+
+    Attributes:
+        ticks: The place and the text of each mark. By default they are automatic.
     """
 
     ticks: Sequence[tuple[float, str]] = ()
@@ -64,7 +58,7 @@ def _along(
                 describe_point({column: value})
                 for column, value in zip(others, groups[index][0], strict=True)
             ),
-            x_label=_axis_label(key),
+            x_label=in_words(key),
             y_label=metric.axis_label,
             series=_series(groups[index][1], joined=are_numbers),
             x_log=are_numbers and _is_geometric(values),
@@ -108,8 +102,3 @@ def _is_geometric(values: Sequence[float]) -> bool:
         return False
     linear, logarithmic = np.diff(np.sort(values)), np.diff(np.log(np.sort(values)))
     return bool(logarithmic.std() / logarithmic.mean() < linear.std() / linear.mean())
-
-
-def _axis_label(key: str) -> str:
-    units = [unit for ending, unit in _UNITS.items() if key.endswith(ending)]
-    return f"{key} ({units[0]})" if units else key

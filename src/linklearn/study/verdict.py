@@ -6,7 +6,7 @@ from typing import Literal
 
 from linklearn.core.method import Role
 from linklearn.core.scores import Metric, Point
-from linklearn.study.intervals import difference, interval
+from linklearn.study.intervals import difference, pooled
 from linklearn.study.scoresheet import PointKey, Scoresheet
 from linklearn.study.sweep import describe_point
 
@@ -55,17 +55,28 @@ def against_baselines(sheets: Sheets, metric: Metric, setting: Point) -> list[Co
     """Each learned method at each point, against the baseline that validated best there."""
     comparisons = []
     for key in _keys(sheets, metric):
-        strengths = {
-            name: _gain(metric, interval(metric, sheets[name].validation[key]).value)
-            for name in _scored(sheets, key, Role.BASELINE)
-        }
-        if strengths:
-            strongest = max(strengths, key=strengths.__getitem__)
+        if strongest := _strongest(sheets, metric, key):
             comparisons += [
                 _compare(sheets, metric, name, strongest, key, setting)
                 for name in _scored(sheets, key, Role.LEARNED)
             ]
     return comparisons
+
+
+def upsets(sheets: Sheets, metric: Metric) -> list[str]:
+    """A sentence for each point where validation data chose a baseline that the test beats."""
+    sentences = []
+    for key in _keys(sheets, metric):
+        if _scored(sheets, key, Role.LEARNED) and (chosen := _strongest(sheets, metric, key)):
+            others = [name for name in _scored(sheets, key, Role.BASELINE) if name != chosen]
+            gaps = [_compare(sheets, metric, name, chosen, key, {}) for name in others]
+            if wins := [gap for gap in gaps if gap.outcome == "better"]:
+                best = max(wins, key=lambda gap: _gain(metric, gap.difference))
+                sentences.append(
+                    f"On the test data {best.method} beats {chosen}, which validation data chose, "
+                    f"by {_margin(metric, best)}. Gains over {best.method} are that much smaller."
+                )
+    return sentences
 
 
 def against_bounds(sheets: Sheets, metric: Metric, setting: Point) -> list[str]:
@@ -99,6 +110,13 @@ def _keys(sheets: Sheets, metric: Metric) -> list[_Key]:
 
 def _scored(sheets: Sheets, key: _Key, *roles: Role) -> list[str]:
     return [name for name, sheet in sheets.items() if sheet.role in roles and key in sheet.test]
+
+
+def _strongest(sheets: Sheets, metric: Metric, key: _Key) -> str | None:
+    def strength(name: str) -> float:
+        return _gain(metric, pooled(metric, sheets[name].validation[key]))
+
+    return max(_scored(sheets, key, Role.BASELINE), key=strength, default=None)
 
 
 def _compare(
