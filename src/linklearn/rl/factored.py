@@ -13,9 +13,8 @@ from scipy import sparse
 
 from linklearn.rl.chains import Chain
 from linklearn.rl.kernels.simulator import Simulator
-from linklearn.rl.mdp import Mdp
-from linklearn.rl.solvers import solve_average
 
+_MAX_BACKUPS = 100_000
 _MAX_JOINED_OUTCOMES = 1024
 """Joining factors saves draws, but only while their outcomes stay in the fastest cache."""
 
@@ -101,8 +100,26 @@ class FactoredMdp:
 
     @cached_property
     def optimal_policy(self) -> Int[np.ndarray, " state"]:
-        """For the long-run mean reward."""
-        return solve_average(self._staged()).policy[: len(self.rewards)]
+        """For the long-run mean reward, by relative value iteration, one factor at a time.
+
+        The best mean lies within the range of a backup's changes, and so does the greedy policy's.
+        Factorising a linear system in place of this fills in badly from three factors on.
+        """
+        rewards = np.where(self.allowed, self.rewards, -np.inf).T.copy()
+        afterstates = self.afterstates.T.copy()
+        values, change = np.zeros((2, len(self.rewards)))
+        for _ in range(_MAX_BACKUPS):
+            ahead = values
+            for matrix, earned in reversed(self._stages):
+                ahead = earned + matrix @ ahead
+            q = rewards + ahead[afterstates]
+            change, earlier = q.max(axis=0) - values, change
+            # Where states differ in their best mean, the range stays, but the changes settle.
+            scale = np.abs(change).max()
+            if np.ptp(change) <= 1e-8 * scale or np.abs(change - earlier).max() <= 1e-12 * scale:
+                break
+            values += 0.9 * (change - change[0])  # a full step would never settle on a cycle
+        return q.argmax(axis=0)
 
     def mean_reward(self, policy: np.ndarray) -> float:
         """The exact long-run mean of an action for each state, or of (state, action) chances."""
@@ -112,7 +129,7 @@ class FactoredMdp:
         afterstates = self.afterstates[states, actions]
         choosing = sparse.csr_array(
             (chances[states, actions].astype(float), (states, afterstates)),
-            (count, self._layers[0]),
+            (count, self._stages[0][0].shape[0]),
         )
         # The chain of afterstates is far smaller than that of the states.
         moves, rewards = choosing, (chances * self.rewards).sum(axis=1)
@@ -120,11 +137,6 @@ class FactoredMdp:
             moves, rewards = matrix @ moves, earned + matrix @ rewards
         gains, _ = Chain(moves, rewards, np.zeros(len(rewards), bool)).average()
         return float(np.average(choosing @ gains, weights=self.start))
-
-    @property
-    def _layers(self) -> list[int]:
-        """The number of situations before each factor's draw."""
-        return [matrix.shape[0] for matrix, _ in self._stages]
 
     @cached_property
     def _stages(self) -> list[tuple[sparse.csr_array, np.ndarray]]:
@@ -144,18 +156,3 @@ class FactoredMdp:
             earned = (factor.probabilities * factor.rewards).sum(axis=1)
             stages.append((matrix, np.tile(np.repeat(earned, waiting), drawn)))
         return stages
-
-    def _staged(self) -> Mdp:
-        """A plain MDP with the same best policy, in which each draw takes a step of its own."""
-        count = len(self.rewards)
-        firsts = count + np.cumsum([0, *self._layers[:-1]])
-        states, actions = np.nonzero(self.allowed)
-        after, rewards = self.afterstates[self.allowed], self.rewards[self.allowed]
-        blocks = [(states, actions, count + after, np.ones(len(states)), rewards)]
-        for (matrix, earned), first, onward in zip(
-            self._stages, firsts, [*firsts[1:], 0], strict=True
-        ):
-            entries = matrix.tocoo()
-            rows, columns = entries.coords
-            blocks.append((first + rows, 0 * rows, onward + columns, entries.data, earned[rows]))
-        return Mdp.from_transitions(*map(np.concatenate, zip(*blocks, strict=True)))

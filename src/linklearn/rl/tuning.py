@@ -62,7 +62,9 @@ class Tuning(Options):
 
     def sized(self, num_pairs: int, *, compiled: bool = True) -> Self:
         """With the length and the slowing filled in."""
-        per_pair, least, most = (_VISITS, 10**7, 3 * 10**8) if compiled else (300, 200_000, 10**6)
+        per_pair, least, most = (
+            (_VISITS, 2 * 10**7, 3 * 10**8) if compiled else (300, 200_000, 10**6)
+        )
         steps = None if self.episodes else self.steps or min(max(per_pair * num_pairs, least), most)
         # A longer run slows less, or its late steps could not undo what early exploring taught.
         usual = _SLOWING * min(_VISITS * num_pairs / (steps or 1), 1)
