@@ -38,11 +38,8 @@ def describe(
     drawn = [_rate_and_time(findings, metric, last, where), _policies(findings.exhibits, where)]
     if len(sizes) > 1 or len(snrs_db) > 1:
         drawn.insert(0, _trend(findings, metric, last, by_links=len(sizes) > 1))
-    if progress := findings.curve(metric.name, "step"):
-        caption = "On validation networks, as a mean over the study's conditions."
-        panel = Panel(x_label="training step", y_label=metric.axis_label, series=progress)
-        drawn.append(Figure(name="training", title="Training", caption=caption, panels=[panel]))
-    return drawn
+    caption = "On validation networks, as a mean over the study's conditions."
+    return drawn + findings.training(metric, caption)
 
 
 def _rate_and_time(findings: Findings, metric: Metric, point: Point, where: str) -> Figure:
@@ -118,7 +115,7 @@ def shares_of_wmmse(findings: Findings) -> list[str]:
     others = [name for name in ("wmmse", "greedy") if name in by_method]
     remarks = [
         f"{name} reaches {' and '.join(share(name, other) for other in others)}."
-        for name in rates[rates["role"] == Role.LEARNED]["method"].unique()
+        for name in findings.methods(Role.LEARNED)
         if others
     ]
     if others == ["wmmse"] and remarks and "exhaustive" not in by_method:

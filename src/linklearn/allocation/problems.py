@@ -157,8 +157,9 @@ class GainFile(AbstractProblem):
     @cached_property
     def groups(self) -> Rows:
         count = len(self.gains)
-        labels = read_groups(self._file, self.group, count) if self.group else None
-        return groups_of(np.arange(count), labels)
+        with blamed_on("problem", separator="."):
+            labels = read_groups(self._file, self.group, count) if self.group else None
+            return groups_of(np.arange(count), labels)
 
     @property
     def sizes(self) -> tuple[int, ...]:

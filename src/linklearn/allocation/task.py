@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from time import perf_counter
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from linklearn.allocation.exhaustive import Exhaustive
 from linklearn.allocation.full_power import FullPower
 from linklearn.allocation.graph_net import GraphNet
 from linklearn.allocation.greedy import Greedy
-from linklearn.allocation.method import AbstractAllocator, AllocationMethod, Networks
+from linklearn.allocation.method import AbstractAllocator, AllocationMethod, Fitted, Networks
 from linklearn.allocation.problems import (
     AbstractSimulation,
     GainFile,
@@ -26,7 +25,8 @@ from linklearn.allocation.wmmse import Wmmse
 from linklearn.core.errors import InputError
 from linklearn.core.figures import Figure
 from linklearn.core.findings import Cost, Findings
-from linklearn.core.method import AbstractMethod, Role
+from linklearn.core.folds import cross_validate
+from linklearn.core.method import AbstractMethod
 from linklearn.core.options import Distinct, Several
 from linklearn.core.scores import Metric, Score, joined
 from linklearn.core.seeds import derive_seed
@@ -35,14 +35,12 @@ from linklearn.core.splits import (
     Samples,
     Split,
     contiguous_blocks,
-    refit_split,
     scored_splits,
-    thinned,
     units_of,
 )
 from linklearn.core.task import AbstractTask, Outcome, Plan
 from linklearn.core.timing import seconds_per_sample
-from linklearn.core.units import format_bytes, from_db, to_db
+from linklearn.core.units import from_db, to_db
 
 _MAX_SPLIT_BYTES = 4_000_000_000
 _LEAST_PEAK_SNR_DB = -40
@@ -81,7 +79,7 @@ class AllocationTask(AbstractTask):
         self.problem.check_weights()
         if isinstance(self.problem, GainFile):
             self._check_snrs(float(self.problem.gains.max()))
-            self._splits(self.problem)  # checks the groups
+            self._splits()  # checks the groups
             return self
         assert isinstance(self.problem, AbstractSimulation)
         self._check_snrs(1.0)
@@ -89,12 +87,7 @@ class AllocationTask(AbstractTask):
         entries = self.problem.sizes[-1] ** 2
         test = int(np.clip(20_000_000 // entries, 50, 10_000))
         samples = self.samples.filled(train=4 * test, validation=test // 5, test=test)
-        for split, count in samples:
-            if (size := 4 * count * entries) > _MAX_SPLIT_BYTES:
-                raise InputError(
-                    f"samples.{split}: the gains may take {format_bytes(_MAX_SPLIT_BYTES)}, got "
-                    f"{count:,} networks, which take {format_bytes(size)}"
-                )
+        samples.check_memory(4 * entries, _MAX_SPLIT_BYTES, "gains")
         return self.model_copy(update={"samples": samples})
 
     def _check_snrs(self, gain: float) -> None:
@@ -107,41 +100,35 @@ class AllocationTask(AbstractTask):
                 )
 
     def plan(self, method: AllocationMethod) -> Plan:
-        count = self.samples.train
-        if isinstance(self.problem, GainFile):
-            count = len(thinned(self._splits(self.problem)[0].train, count))
+        split = self._splits()[0]
+        count = len(split.rows("train", self.samples)) if split else self.samples.train
         return method.plan(self.problem.sizes[-1], count or 0)
 
     def evaluate(self, method: AllocationMethod, seed: int) -> Outcome:
-        problem, links = self.problem, self.problem.sizes[-1]
-        splits = self._splits(problem) if isinstance(problem, GainFile) else [None]
-        tests, validations = [], []
-        for split in splits:
-            networks = self._networks(split, seed)
-            start = perf_counter()
-            fitted = method.fit(networks, derive_seed(seed, "fit"))
-            training_s = perf_counter() - start if method.role is Role.LEARNED else None
-            tests.append(_score(fitted.model, networks("test")))
-            validations.append(_score(fitted.model, networks("validation")))
-        if isinstance(problem, GainFile) and len(splits) > 1:
-            everything = self._networks(refit_split(problem.groups), seed)
-            fitted = method.fit(everything, derive_seed(seed, "fit"))
-
-        model = replace(fitted.model, links=links, weights=problem.weights)
-        gains = networks("validation").at(self.snr_db[-1], links)
+        folds = cross_validate(
+            self._splits(),
+            lambda split: self._networks(split, seed),
+            lambda networks: method.fit(networks, derive_seed(seed, "fit")),
+            _score_fold,
+        )
+        tests, validations = zip(*folds.scored, strict=True)
+        links = self.problem.sizes[-1]
+        model = replace(folds.fitted.model, links=links, weights=self.problem.weights)
+        gains = folds.data("validation").at(self.snr_db[-1], links)
         latency_s = seconds_per_sample(lambda: model(gains), len(gains))
         return Outcome(
             test=joined(tests),
             validation=joined(validations),
             model=model,
-            cost=Cost(model.num_parameters, model.flops, latency_s, training_s),
-            curves=fitted.curves,
+            cost=Cost.of(method, model, latency_s, folds.seconds),
+            curves=folds.fitted.curves,
             exhibits=figures.policy_exhibits(gains, model(gains)),
         )
 
-    @staticmethod
-    def _splits(file: GainFile) -> Sequence[Split]:
-        return scored_splits(file.groups, grouped=file.group is not None)
+    def _splits(self) -> Sequence[Split | None]:
+        if not isinstance(self.problem, GainFile):
+            return [None]
+        return scored_splits(self.problem.groups, grouped=self.problem.group is not None)
 
     def _networks(self, split: Split | None, seed: int) -> Callable[[str], Networks]:
         """Gives each part of the data when it is first asked for."""
@@ -149,10 +136,10 @@ class AllocationTask(AbstractTask):
 
         @cache
         def part(name: str) -> Networks:
-            if isinstance(problem, GainFile):
-                rows = thinned(getattr(split, name), getattr(self.samples, name))
+            if split and isinstance(problem, GainFile):
+                rows = split.rows(name, self.samples)
                 gains = np.asarray(problem.gains[rows], np.float32)
-                units = units_of(problem.groups[rows])
+                units = units_of(problem.groups[rows], grouped=problem.group is not None)
             else:
                 assert isinstance(problem, AbstractSimulation)
                 gains = problem.sample(self.samples.count(name), derive_seed(seed, name))
@@ -176,6 +163,12 @@ class AllocationTask(AbstractTask):
 
     def remarks(self, findings: Findings) -> Sequence[str]:
         return figures.shares_of_wmmse(findings)
+
+
+def _score_fold(
+    fitted: Fitted, networks: Callable[[str], Networks]
+) -> tuple[list[Score], list[Score]]:
+    return _score(fitted.model, networks("test")), _score(fitted.model, networks("validation"))
 
 
 def _score(model: AbstractAllocator, networks: Networks) -> list[Score]:

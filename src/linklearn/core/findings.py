@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
-from linklearn.core.figures import Series
+from linklearn.core.figures import Figure, Panel, Series
+from linklearn.core.method import AbstractMethod, Role
+from linklearn.core.model import AbstractModel
+from linklearn.core.scores import Metric
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +23,14 @@ class Cost:
     flops: int | None = None
     latency_s: float | None = None
     training_s: float | None = None
+
+    @classmethod
+    def of(
+        cls, method: AbstractMethod, model: AbstractModel, latency_s: float, fit_s: float | None
+    ) -> Self:
+        """Only a learned method's fit counts as training."""
+        training_s = fit_s if method.role is Role.LEARNED else None
+        return cls(model.num_parameters, model.flops, latency_s, training_s)
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,9 @@ class Findings:
     curves: "pd.DataFrame"
     costs: Mapping[str, Cost]
     exhibits: Mapping[str, Mapping[str, np.ndarray]]
+
+    def methods(self, role: Role) -> list[str]:
+        return list(_select(self.table, role=role)["method"].unique())
 
     def value(self, method: str, metric: str, **point: float | str) -> float:
         """One figure of the table."""
@@ -56,6 +70,13 @@ class Findings:
             for name, costs in self.costs.items()
             if (spent := getattr(costs, cost))
         ]
+
+    def training(self, metric: Metric, caption: str) -> list[Figure]:
+        """The figure of `metric` against the training step, if any method has that curve."""
+        if not (series := self.curve(metric.name, "step")):
+            return []
+        panel = Panel(x_label="training step", y_label=metric.axis_label, series=series)
+        return [Figure(name="training", title="Training", caption=caption, panels=[panel])]
 
 
 def _select(rows: "pd.DataFrame", **wanted: float | str) -> "pd.DataFrame":

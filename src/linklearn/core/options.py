@@ -1,7 +1,7 @@
 """Validated, frozen options: the tables of a study file."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -137,3 +137,8 @@ Distinct = pydantic.AfterValidator(_distinct)
 
 SnrList = Annotated[Several[Annotated[float, pydantic.Field(ge=-40, le=60)]], Distinct]
 """The SNRs of a study in dB, ascending. Single precision does not serve beyond these limits."""
+
+
+def middle(snr_db: Sequence[float]) -> float:
+    """The SNR that stands for a study's, where there can be only one."""
+    return snr_db[len(snr_db) // 2]

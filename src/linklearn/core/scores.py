@@ -52,6 +52,8 @@ NMSE = Metric(
 )
 """Total squared error over total energy."""
 
+BER = Metric("ber", "bit error rate", lower_is_better=True, kind="rate", spelling=".3g")
+
 
 @dataclass(frozen=True)
 class Score:

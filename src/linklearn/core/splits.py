@@ -9,6 +9,7 @@ from jaxtyping import Int
 
 from linklearn.core.errors import InputError
 from linklearn.core.options import Options
+from linklearn.core.units import format_bytes
 
 Rows = Int[np.ndarray, " row"]
 _Count = Annotated[int, pydantic.Field(ge=2, le=1_000_000_000)]
@@ -17,6 +18,7 @@ MAX_UNITS = 200
 """Scores are summed into at most this many units, so that they do not grow with the test."""
 
 _NUM_BLOCKS = 20
+_NUM_SCORED_BLOCKS = 10
 _NUM_FOLDS = 5
 _ENOUGH_GROUPS = 50
 
@@ -39,6 +41,15 @@ class Samples(Options):
         """The filled-in size of "train", "validation" or "test"."""
         return getattr(self, split)
 
+    def check_memory(self, bytes_each: int, limit: int, things: str) -> None:
+        """Refuses a filled-in split of `things` that would take more than `limit` bytes."""
+        for split, count in self:
+            if count * bytes_each > limit:
+                raise InputError(
+                    f"samples.{split}: the {things} may take {format_bytes(limit)}, got "
+                    f"{count:,} samples, which take {format_bytes(count * bytes_each)}"
+                )
+
 
 @dataclass(frozen=True)
 class Split:
@@ -47,6 +58,14 @@ class Split:
     train: Rows
     validation: Rows
     test: Rows
+
+    def without_test(self) -> "Split":
+        """Trains on the test rows too, for a model that is tested elsewhere or was already."""
+        return Split(np.union1d(self.train, self.test), self.validation, self.test[:0])
+
+    def rows(self, name: str, samples: Samples) -> Rows:
+        """Those of "train", "validation" or "test", thinned to any count that `samples` gives."""
+        return thinned(getattr(self, name), getattr(samples, name))
 
 
 def contiguous_blocks(num_rows: int, num_blocks: int = _NUM_BLOCKS) -> Rows:
@@ -60,8 +79,15 @@ def number_groups(labels: np.ndarray) -> Rows:
     return np.argsort(np.argsort(first_rows))[inverse]
 
 
-def units_of(groups: Rows) -> Rows:
-    """Each row's unit for resampling: its group, or a run of groups where they are many."""
+def units_of(groups: Rows, *, grouped: bool = True) -> Rows:
+    """Each row's unit for resampling: its group, or a run of groups where they are many.
+
+    Args:
+        grouped: Whether the groups are the user's. A split holds too few stand-in blocks for an
+            interval, so its rows are cut into blocks anew.
+    """
+    if not grouped:
+        return contiguous_blocks(len(groups), _NUM_SCORED_BLOCKS)
     numbers = number_groups(groups)
     return contiguous_blocks(numbers.max() + 1, MAX_UNITS)[numbers]
 
@@ -90,15 +116,12 @@ def num_folds(groups: Rows) -> int:
 
 
 def scored_splits(groups: Rows, *, grouped: bool) -> list[Split]:
-    """Every fold if the user's groups are few, so that each is tested once, and else one split."""
-    few = grouped and len(np.unique(groups)) < _ENOUGH_GROUPS
+    """Every fold if the user's groups are few, so that each is tested once, and else one split.
+
+    A few rows count as a few groups, since a test of one row would pass for an exact figure.
+    """
+    few = len(np.unique(groups)) < (_ENOUGH_GROUPS if grouped else _NUM_BLOCKS)
     return [split_groups(groups, fold) for fold in range(num_folds(groups) if few else 1)]
-
-
-def refit_split(groups: Rows) -> Split:
-    """For the model that is handed over after cross-validation: no rows are kept for a test."""
-    split = split_groups(groups)
-    return Split(np.union1d(split.train, split.test), split.validation, split.test[:0])
 
 
 def thinned(rows: Rows, count: int | None) -> Rows:

@@ -12,7 +12,7 @@ from jaxtyping import Array, ArrayLike, Complex
 from linklearn.channels.base import Source, expand
 from linklearn.channels.draws import AbstractDraws
 from linklearn.channels.noise import Noise
-from linklearn.core.splits import MAX_UNITS, Rows, contiguous_blocks, thinned, units_of
+from linklearn.core.splits import MAX_UNITS, Rows, thinned, units_of
 from linklearn.estimation.pilots import Layout
 from linklearn.learning.pairs import Pairs, from_pairs
 
@@ -89,8 +89,7 @@ class Data:
     def _labels(self) -> Rows | None:
         if self.source.groups is None:
             return None
-        groups = self.source.groups[self.rows]
-        return units_of(groups) if self.source.grouped else contiguous_blocks(len(groups), 10)
+        return units_of(self.source.groups[self.rows], grouped=self.source.grouped)
 
     def _chunks(self) -> Iterator[tuple[Rows, int]]:
         size = self.layout.axes.batch_size

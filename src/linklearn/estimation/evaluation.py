@@ -1,16 +1,15 @@
 """Fits a method on each fold, scores it, and builds the model to hand over."""
 
 from dataclasses import dataclass, replace
-from time import perf_counter
 from typing import Literal
 
 import numpy as np
 
 from linklearn.core.findings import Cost
-from linklearn.core.scores import Score, joined
+from linklearn.core.scores import BER, Score, joined
 from linklearn.core.seeds import derive_seed
 from linklearn.core.task import Outcome
-from linklearn.core.timing import seconds_per_sample
+from linklearn.core.timing import seconds_per_sample, timed
 from linklearn.core.units import from_db
 from linklearn.estimation.bounds import AbstractBound, PerfectCsi
 from linklearn.estimation.calibration import Calibration
@@ -18,7 +17,7 @@ from linklearn.estimation.data import Batch, Data
 from linklearn.estimation.estimator import Estimator
 from linklearn.estimation.figures import exhibit
 from linklearn.estimation.filters import AbstractFilter, Estimates
-from linklearn.estimation.link import BER, Link
+from linklearn.estimation.link import Link
 from linklearn.estimation.method import AbstractEstimation, Training
 from linklearn.estimation.noise_meter import NoiseMeter
 from linklearn.estimation.problem import Problem
@@ -59,9 +58,9 @@ class Evaluation:
         trainings, by_fold, seconds = [], [], []
         for fold in self.problem.folds(seed):
             training = Training(fold.train, fold.validation, self.snr_db, derive_seed(seed, "fit"))
-            start = perf_counter()
-            filter = on_device(method.fit(training))
-            seconds.append(perf_counter() - start)
+            filter, spent = timed(method.fit, training)
+            filter = on_device(filter)
+            seconds.append(spent)
             by_fold.append((filter, NoiseMeter.fit(training)))
             trainings.append(training)
         model = finish(filter, training, fold.validation)

@@ -6,20 +6,15 @@ import numpy as np
 
 from linklearn.core.figures import Figure, Panel, Series
 from linklearn.core.findings import Findings
-from linklearn.core.scores import NMSE
+from linklearn.core.options import middle
+from linklearn.core.scores import BER, NMSE
 from linklearn.core.units import from_db, to_db
 from linklearn.estimation.data import Data
-from linklearn.estimation.link import BER
 from linklearn.estimation.pilots import Layout
 from linklearn.estimation.scoring import Estimate
 from linklearn.learning.pairs import from_pairs
 
 _SHOWN = 128
-
-
-def middle(snr_db: Sequence[float]) -> float:
-    """The SNR of the figures that show only one."""
-    return snr_db[len(snr_db) // 2]
 
 
 def exhibit(estimate: Estimate, data: Data, snr_db: Sequence[float]) -> dict[str, np.ndarray]:
@@ -52,12 +47,10 @@ def figures(findings: Findings, layout: Layout, snr_db: Sequence[float]) -> list
         x_log=True,
     )
     by_rate = Panel(
-        x_label="SNR (dB)", y_label="BER", series=findings.along(BER.name, "snr_db"), y_log=True
-    )
-    by_step = Panel(
-        x_label="training step",
-        y_label="validation NMSE (dB)",
-        series=findings.curve(NMSE.name, "step"),
+        x_label="SNR (dB)",
+        y_label=BER.axis_label,
+        series=findings.along(BER.name, "snr_db"),
+        y_log=True,
     )
     described = [
         ("nmse", "Error against SNR", "Lower is better. Intervals are at 95%.", [by_snr]),
@@ -69,13 +62,14 @@ def figures(findings: Findings, layout: Layout, snr_db: Sequence[float]) -> list
             f"The first test sample at {snr:g} dB SNR, relative to the mean amplitude.",
             _sample(findings, layout),
         ),
-        ("training", "Training", "The mean over the SNRs. The best step is kept.", [by_step]),
     ]
-    return [
+    drawn = [
         Figure(name=name, title=title, caption=caption, panels=panels)
         for name, title, caption, panels in described
         if panels and panels[0].series
     ]
+    caption = "On validation channels, as a mean over the SNRs. The best step is kept."
+    return drawn + findings.training(NMSE, caption)
 
 
 def _by_antenna(layout: Layout) -> bool:

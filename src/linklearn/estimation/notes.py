@@ -3,8 +3,10 @@
 import numpy as np
 
 from linklearn.core.findings import Findings
+from linklearn.core.method import Role
+from linklearn.core.scores import BER
 from linklearn.estimation.evaluation import Evaluation
-from linklearn.estimation.link import BER, Link
+from linklearn.estimation.link import Link
 from linklearn.estimation.problem import Problem
 
 
@@ -43,11 +45,13 @@ def _split(problem: Problem) -> str:
     folds, source = problem.folds(0), problem.source
     train, validation, test = (len(data) for data in folds[0])
     if len(folds) > 1:
+        count = len(np.unique(np.asarray(source.groups)))
+        unit = "group" if source.grouped else "row"
         return (
-            f"The file has only {len(np.unique(np.asarray(source.groups)))} groups, so scores come "
-            f"from {len(folds)}-fold cross-validation over them, with about {train:,} training and "
-            f"{validation:,} validation samples in each fold. No group is ever on both sides. "
-            "Intervals resample groups, and the saved models are refitted on all the data."
+            f"The file has only {count} {unit}s, so scores come from {len(folds)}-fold "
+            f"cross-validation over them, with about {train:,} training and {validation:,} "
+            f"validation samples in each fold. No {unit} is ever on both sides. Intervals resample "
+            f"{unit}s, and the saved models are refitted on all the data."
         )
     sizes = f"There are {train:,} training, {validation:,} validation and {test:,} test samples"
     if source.groups is None:
@@ -65,17 +69,18 @@ def link_gains(link: Link, findings: Findings) -> list[str]:
     curves = findings.along(BER.name, "snr_db")
     needs = {c.label: link.snr_at_target_db(np.asarray(c.x), np.asarray(c.y)) for c in curves}
     known = {name: snr_db for name, snr_db in needs.items() if snr_db is not None}
-    roles = dict(zip(findings.table["method"], findings.table["role"], strict=True))
-    baselines = [name for name in known if roles[name] == "baseline"]
+    baselines = [name for name in findings.methods(Role.BASELINE) if name in known]
     best = min(baselines, key=known.__getitem__, default=None)
 
     def need(name: str) -> str:
-        compared = best is not None and roles[name] != "baseline"
-        gain = f" (a gain of {known[best] - known[name]:.2f} dB over {best})" if compared else ""  # type: ignore[index]
-        return f"{name} {known[name]:.2f} dB{gain}"
+        snr = f"{name} {known[name]:.2f} dB"
+        if best is None or name in baselines:
+            return snr
+        return f"{snr} (a gain of {known[best] - known[name]:.2f} dB over {best})"
 
-    target = f"a bit error rate of {link.target_ber:g}"
-    sentences = [f"SNR needed for {target}: {', '.join(map(need, known))}."] * bool(known)
+    target, sentences = f"a bit error rate of {link.target_ber:g}", []
+    if known:
+        sentences.append(f"SNR needed for {target}: {', '.join(map(need, known))}.")
     if missing := [name for name in needs if name not in known]:
         sentences.append(f"No two SNRs of the study bracket {target} for {', '.join(missing)}.")
-    return [" ".join(sentences)] * bool(sentences)
+    return [" ".join(sentences)] if sentences else []

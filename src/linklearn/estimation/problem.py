@@ -9,7 +9,7 @@ from linklearn.channels.base import Source
 from linklearn.channels.noise import Noise
 from linklearn.core.errors import InputError
 from linklearn.core.seeds import derive_seed
-from linklearn.core.splits import Rows, Samples, Split, refit_split, scored_splits, thinned
+from linklearn.core.splits import Rows, Samples, Split, scored_splits, split_groups, thinned
 from linklearn.estimation.data import Data
 from linklearn.estimation.pilots import Layout
 
@@ -70,7 +70,7 @@ class Problem:
         if self.source.groups is None:
             return [None]
         if self.test_source:
-            return [refit_split(self.source.groups)]
+            return [split_groups(self.source.groups).without_test()]
         return scored_splits(self.source.groups, grouped=self.source.grouped)
 
     def _data(self, name: str, split: Split | None, seed: int) -> Data:

@@ -8,11 +8,11 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from linklearn.core.progress import track
-from linklearn.core.scores import NMSE, Score
+from linklearn.core.scores import BER, NMSE, Score
 from linklearn.core.units import from_db, to_db
 from linklearn.estimation.data import Batch, Data
 from linklearn.estimation.filters import AbstractFilter, Estimates
-from linklearn.estimation.link import BER, Link
+from linklearn.estimation.link import Link
 
 Estimate = Callable[[Batch, float], Estimates]
 """Gives the estimates of a batch at a noise variance."""

@@ -74,9 +74,9 @@ def faults(codebook: Codebook) -> list[str]:
         " and ".join(spell_label(label, len(codebook)) for label in group)
         for group in collapsed_groups(codebook)
     ]
-    return [f"Collapsed points, which no receiver can tell apart: {_listed(groups)}."] * bool(
-        groups
-    )
+    if not groups:
+        return []
+    return [f"Collapsed points, which no receiver can tell apart: {_listed(groups)}."]
 
 
 def _neighbours(codebook: Codebook) -> str:

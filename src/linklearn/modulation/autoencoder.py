@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from linklearn.core.method import Role
 from linklearn.core.options import Several
-from linklearn.core.scores import Curve
+from linklearn.core.scores import Curve, Metric
 from linklearn.core.seeds import derive_seed
 from linklearn.core.task import Plan
 from linklearn.core.units import from_db
@@ -28,7 +28,7 @@ from linklearn.modulation.method import AbstractDesigner, Fit
 from linklearn.modulation.modem import Modem
 from linklearn.modulation.receivers import NeuralReceiver
 
-CROSS_ENTROPY = "cross_entropy"
+CROSS_ENTROPY = Metric("cross_entropy", "cross-entropy", "nat", lower_is_better=True)
 
 _MAX_RESTARTS = 4
 _RESTART_STEP_DB = 3.0
@@ -107,7 +107,7 @@ class Autoencoder(AbstractDesigner):
             f"Its points collapsed, so training was restarted {restarts} time"
             f"{'s' * (restarts > 1)}, last at an Es/N0 of {snr_db:.3g} dB."
         )
-        curve = Curve(CROSS_ENTROPY, "step", trained.steps, trained.losses)
+        curve = Curve(CROSS_ENTROPY.name, "step", trained.steps, trained.losses)
         return Fit(modem, [curve], [note] if restarts else [])
 
     def train(self, link: Link, snr_db: float, seed: int) -> Trained[Transceiver]:

@@ -7,6 +7,7 @@ from linklearn.core.errors import InputError, MethodSkipped
 from linklearn.core.method import Role
 from linklearn.core.options import StudyPath
 from linklearn.core.task import Plan
+from linklearn.core.threads import one_blas_thread
 from linklearn.modulation import families
 from linklearn.modulation.codebooks import Codebook, Points, as_codebook
 from linklearn.modulation.criteria import Criteria, objective_for
@@ -78,6 +79,7 @@ class Apsk(AbstractBaseline):
             raise MethodSkipped(f"two rings need at least 6 points, got {link.count}")
         return Plan()
 
+    @one_blas_thread()
     def candidates(self, goal: Goal) -> list[Codebook]:
         link = goal.link
         gray = families.gray_apsks(link.count)

@@ -7,13 +7,13 @@ from scipy.spatial.distance import pdist
 
 from linklearn.core.figures import Figure, Image, Panel, Series
 from linklearn.core.findings import Findings
-from linklearn.core.scores import Metric
+from linklearn.core.scores import BER, Metric
 from linklearn.core.units import from_db
 from linklearn.modulation.autoencoder import CROSS_ENTROPY
 from linklearn.modulation.codebooks import as_points, spell_label
 from linklearn.modulation.goal import Goal
 from linklearn.modulation.link import Link
-from linklearn.modulation.metrics import BER, BLER, GMI, MI, SER, SNR_GAIN
+from linklearn.modulation.metrics import BLER, GMI, MI, SER, SNR_GAIN
 from linklearn.modulation.modem import Modem
 
 _PIXELS = 300
@@ -32,7 +32,7 @@ def exhibits(goal: Goal, modem: Modem) -> dict[str, np.ndarray]:
     return shown
 
 
-def figures(goal: Goal, findings: Findings) -> list[Figure]:
+def describe(findings: Findings, goal: Goal) -> list[Figure]:
     link = goal.link
     information = _against_snr(
         "information",
@@ -56,7 +56,8 @@ def figures(goal: Goal, findings: Findings) -> list[Figure]:
     )
     sweeps = errors + information if goal.metric.kind == "rate" else information + errors
     shapes = _distances(findings) if link.is_code else _constellations(goal, findings)
-    return [*sweeps, *gain, *shapes, *_training(findings)]
+    training = findings.training(CROSS_ENTROPY, "The loss on held-out noise, at the training SNR.")
+    return [*sweeps, *gain, *shapes, *training]
 
 
 def _against_snr(name: str, title: str, caption: str, panels: Sequence[Panel]) -> list[Figure]:
@@ -118,14 +119,6 @@ def _distances(findings: Findings) -> list[Figure]:
     )
     caption = "The mean number of other codewords within each distance. Further right is better."
     return [Figure(name="distances", title="Distance spectrum", caption=caption, panels=[panel])]
-
-
-def _training(findings: Findings) -> list[Figure]:
-    if not (series := findings.curve(CROSS_ENTROPY, "step")):
-        return []
-    panel = Panel(x_label="step", y_label="cross-entropy (nat)", series=series)
-    caption = "The loss on held-out noise, at the SNR of the training."
-    return [Figure(name="training", title="Training", caption=caption, panels=[panel])]
 
 
 def _reach(arriving: np.ndarray) -> float:

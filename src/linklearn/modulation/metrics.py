@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from linklearn.core.scores import Metric, Score
+from linklearn.core.scores import BER, Metric, Score
 from linklearn.core.seeds import derive_seed
 from linklearn.core.units import to_db
 from linklearn.modulation.codebooks import min_distance_sq, peak_to_average
@@ -20,7 +20,6 @@ GMI = Metric("gmi_bits", "GMI", "bit/symbol", negligible=5e-4, spelling=".4f")
 MI = Metric("mi_bits", "mutual information", "bit/symbol", negligible=5e-4, spelling=".4f")
 SER = Metric("ser", "symbol error rate", lower_is_better=True, kind="rate", spelling=".3g")
 BLER = Metric("bler", "block error rate", lower_is_better=True, kind="rate", spelling=".3g")
-BER = Metric("ber", "bit error rate", lower_is_better=True, kind="rate", spelling=".3g")
 DISTANCE = Metric("min_distance_sq", "squared minimum distance", negligible=1e-6, spelling=".4g")
 PAPR = Metric("papr_db", "peak-to-average power", "dB", lower_is_better=True, spelling=".2f")
 SNR_GAIN = Metric("snr_gain_db", "SNR gained over the best baseline", "dB", spelling=".2f")

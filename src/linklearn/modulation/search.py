@@ -13,7 +13,7 @@ import numpy as np
 
 from linklearn.core.progress import track
 from linklearn.core.seeds import derive_seed
-from linklearn.core.threads import in_threads
+from linklearn.core.threads import in_threads, one_blas_thread
 from linklearn.modulation import families
 from linklearn.modulation.audit import collapsed_groups
 from linklearn.modulation.codebooks import Codebook, as_codebook
@@ -30,6 +30,7 @@ _LARGEST_PATCH = 24
 _STAGES = 10
 
 
+@one_blas_thread()
 def search(criteria: Criteria, effort: float, seed: int) -> list[Codebook]:
     """The finished designs, and any start that may be exactly optimal as it stands."""
     link, bitwise = criteria.link, criteria.objective == "gmi"

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from math import ceil
-from time import perf_counter
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -11,12 +10,13 @@ import pydantic
 from linklearn.core.errors import InputError, blamed_on
 from linklearn.core.figures import Figure
 from linklearn.core.findings import Cost, Findings
-from linklearn.core.method import AbstractMethod, Role
-from linklearn.core.options import SnrList, one_of
-from linklearn.core.scores import Metric, Score
+from linklearn.core.method import AbstractMethod
+from linklearn.core.options import SnrList, middle, one_of
+from linklearn.core.scores import BER, Metric, Score
 from linklearn.core.seeds import derive_seed
 from linklearn.core.splits import Samples
 from linklearn.core.task import AbstractTask, Outcome, Plan
+from linklearn.core.timing import timed
 from linklearn.core.units import from_db, to_db
 from linklearn.modulation import audit, figures
 from linklearn.modulation.autoencoder import Autoencoder
@@ -39,7 +39,6 @@ from linklearn.modulation.goal import Goal
 from linklearn.modulation.link import Link, PowerLimit
 from linklearn.modulation.method import Capacity
 from linklearn.modulation.metrics import (
-    BER,
     DISTANCE,
     GMI,
     METRICS,
@@ -129,9 +128,7 @@ class ModulationTask(AbstractTask):
         metric = self._main_metric()
         design_db = self.design_snr_db
         if design_db is None:
-            design_db = (
-                self.snr_db[len(self.snr_db) // 2] if self.snr_db else self._usual_db(metric)
-            )
+            design_db = middle(self.snr_db) if self.snr_db else self._usual_db(metric)
         offsets = np.arange(-2, 3) * (1.5 if self.code else 3.0)
         snr_db = self.snr_db or tuple(np.unique(np.clip(design_db + offsets, -40, 60)).tolist())
         limits = {"validation": 1_000_000, "test": 10_000_000}
@@ -164,23 +161,21 @@ class ModulationTask(AbstractTask):
             Meter(self.link, derive_seed(seed, split), self.min_errors, self.samples.count(split))
             for split in ("test", "validation")
         )
-        start = perf_counter()
-        modem, curves, notes = contest.fit(method, seed)
-        training_s = perf_counter() - start if method.role is Role.LEARNED else None
+        (modem, curves, notes), fit_s = timed(contest.fit, method, seed)
         scores = contest.test(method, modem, test)
         latency = latency_s(self.link, modem, contest.goal.snr_db)
         return Outcome(
             test=scores,
             validation=contest.validate(method, scores, validation),
             model=modem,
-            cost=Cost(modem.num_parameters, modem.flops, latency, training_s),
+            cost=Cost.of(method, modem, latency, fit_s),
             curves=curves,
             exhibits=figures.exhibits(contest.goal, modem),
             notes=[" ".join([*audit.describe_modem(modem), *notes])],
         )
 
     def figures(self, findings: Findings) -> Sequence[Figure]:
-        return figures.figures(self._contest.goal, findings)
+        return figures.describe(findings, self._contest.goal)
 
     def notes(self, findings: Findings) -> Sequence[str]:
         link, goal = self.link, self._contest.goal

@@ -27,13 +27,9 @@ def describe(findings: Findings, snrs_db: Sequence[float], target_db: float) -> 
             _needs(curves, snr_db, target_db),
             _costs(findings, snr_db),
         ]
-    if progress := findings.curve(NMSE.name, "step"):
-        caption = "On validation signals, as a mean over the study's SNRs."
-        panel = Panel(x_label="training step", y_label=NMSE.axis_label, series=progress)
-        drawn += [
-            _thresholds(findings),
-            Figure(name="training", title="Training", caption=caption, panels=[panel]),
-        ]
+    caption = "On validation signals, as a mean over the study's SNRs."
+    if training := findings.training(NMSE, caption):
+        drawn += [_thresholds(findings), *training]
     return drawn
 
 
@@ -44,7 +40,6 @@ def _by_layer(findings: Findings, snr_db: float) -> list[Series]:
 def _layers(findings: Findings, curves: Sequence[Series], snr_db: float) -> Figure:
     ends = sorted(each.x[-1] for each in curves)
     usual, longest = ends[(len(ends) - 1) // 2], ends[-1]
-    bounds = findings.table[findings.table["role"] == Role.BOUND]["method"].unique()
 
     def panel(end: float, *, x_log: bool) -> Panel:
         counts = (sum(layer <= end for layer in each.x) for each in curves)
@@ -54,7 +49,7 @@ def _layers(findings: Findings, curves: Sequence[Series], snr_db: float) -> Figu
         ]
         series += [
             Series(label=name, x=[1, end], y=[value] * 2, style="reference")
-            for name in bounds
+            for name in findings.methods(Role.BOUND)
             for value in [findings.value(name, NMSE.name, snr_db=snr_db)]
         ]
         return Panel(

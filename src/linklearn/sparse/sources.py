@@ -39,10 +39,10 @@ def open_data(
             values = _draw(shape, prior.density, derive_seed(seed, name), is_complex=is_complex)
             units = contiguous_blocks(len(values), MAX_UNITS)
         else:
-            rows = thinned(getattr(split, name), getattr(samples, name))
+            rows = split.rows(name, samples)
             dtype = np.complex64 if is_complex else np.float32
             values = np.asarray(problem.recorded[rows] / signal_scale, dtype)
-            units = units_of(problem.groups[rows])
+            units = units_of(problem.groups[rows], grouped=problem.group is not None)
         return Signals(matrix, values, units, derive_seed(seed, name, "noise"))
 
     return Data(matrix, prior, snrs_db, part, matrix_scale, signal_scale)

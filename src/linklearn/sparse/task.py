@@ -1,7 +1,6 @@
 """The sparse task: recover x from y = Ax + noise, where most entries of x are zero."""
 
 from collections.abc import Mapping, Sequence
-from time import perf_counter
 from typing import ClassVar
 
 import numpy as np
@@ -10,14 +9,14 @@ import pydantic
 from linklearn.core.errors import InputError, MethodSkipped
 from linklearn.core.figures import Figure
 from linklearn.core.findings import Cost, Findings
-from linklearn.core.method import AbstractMethod, Role
+from linklearn.core.folds import cross_validate
+from linklearn.core.method import AbstractMethod
 from linklearn.core.options import SnrList
 from linklearn.core.scores import NMSE, Curve, Metric, Score, joined
 from linklearn.core.seeds import derive_seed
-from linklearn.core.splits import Samples, Split, refit_split, scored_splits, thinned
+from linklearn.core.splits import Samples, Split, scored_splits, thinned
 from linklearn.core.task import AbstractTask, Outcome, Plan
 from linklearn.core.timing import seconds_per_sample
-from linklearn.core.units import format_bytes
 from linklearn.sparse import figures
 from linklearn.sparse.alista import Alista
 from linklearn.sparse.amp import Amp
@@ -92,12 +91,9 @@ class SparseTask(AbstractTask):
         unknowns, density = problem.shape[1], problem.density or 1.0
         test = int(np.clip(2_000_000 // unknowns, 500, 20_000))
         samples = self.samples.filled(train=10 * test, validation=test // 4, test=test)
+        bytes_each = task._sizes(0).value_bytes * sum(problem.shape)
+        samples.check_memory(bytes_each, _MAX_SPLIT_BYTES, "signals")
         for split, count in samples:
-            if (size := task._sizes(0).value_bytes * count * sum(problem.shape)) > _MAX_SPLIT_BYTES:
-                raise InputError(
-                    f"samples.{split}: the signals may take {format_bytes(_MAX_SPLIT_BYTES)}, got "
-                    f"{count:,}, which take {format_bytes(size)}"
-                )
             if count * unknowns * density < _LEAST_SUPPORT:
                 raise InputError(
                     f"samples.{split}: the signals must hold {_LEAST_SUPPORT} non-zero entries "
@@ -108,8 +104,8 @@ class SparseTask(AbstractTask):
     def _check_energy(self) -> None:
         live = np.count_nonzero(self.problem.recorded, axis=1)
         for split in filter(None, self._splits()):
-            for name, count in self.samples:
-                if not live[rows := thinned(getattr(split, name), count)].any():
+            for name in Samples.model_fields:
+                if not live[rows := split.rows(name, self.samples)].any():
                     raise InputError(
                         f"{self.problem.signals}: the {name} signals must not all be zero, got "
                         f"zeros in its {len(rows):,} rows from {rows[0]} on (counting from 0)"
@@ -135,7 +131,7 @@ class SparseTask(AbstractTask):
             if split and self.problem.recorded[thinned(split.train, 1000)].all():
                 raise MethodSkipped("the signals hold no exact zeros, so they have no support")
             return Plan()
-        train = len(thinned(split.train, self.samples.train)) if split else self.samples.train
+        train = len(split.rows("train", self.samples)) if split else self.samples.train
         return method.plan(self._sizes(train or 0))
 
     def data(self, seed: int, split: Split | None = None) -> Data:
@@ -143,24 +139,19 @@ class SparseTask(AbstractTask):
         return open_data(self.problem, self.samples, self.snr_db, split, seed)
 
     def evaluate(self, method: SparseMethod | Oracle, seed: int) -> Outcome:
-        folds = [self.data(seed, split) for split in self._splits()]
         if isinstance(method, Oracle):
-            return Outcome(joined([_score_oracle(method, data) for data in folds]))
+            scores = [_score_oracle(method, self.data(seed, split)) for split in self._splits()]
+            return Outcome(joined(scores))
 
-        tests, validations, traces = [], [], []
-        for data in folds:
-            start = perf_counter()
-            fitted = method.fit(data, derive_seed(seed, "fit"))
-            training_s = perf_counter() - start if method.role is Role.LEARNED else None
-            model = _model(fitted, data)
-            tests.append(_score(model, data, "test"))
-            validations.append(_score(model, data, "validation"))
-            traces.append([_trace(model.solver(snr), data, snr) for snr in self.snr_db])
-        if len(folds) > 1:
-            data = self.data(seed, refit_split(self.problem.groups))
-            fitted = method.fit(data, derive_seed(seed, "fit"))
-            model = _model(fitted, data)
-
+        folds = cross_validate(
+            self._splits(),
+            lambda split: self.data(seed, split),
+            lambda data: method.fit(data, derive_seed(seed, "fit")),
+            _score_fold,
+        )
+        tests, validations, traces = zip(*folds.scored, strict=True)
+        data, fitted = folds.data, folds.fitted
+        model = _model(fitted, data)
         test, marks = joined(tests), model.solver().marks
         curves = [
             Curve(NMSE.name, "layer", marks, NMSE.of(errors, score.weights.sum()), score.point)
@@ -177,7 +168,7 @@ class SparseTask(AbstractTask):
             test=test + rates,
             validation=joined(validations),
             model=model,
-            cost=Cost(model.num_parameters, model.flops, latency_s, training_s),
+            cost=Cost.of(method, model, latency_s, folds.seconds),
             curves=[*curves, *fitted.curves],
             exhibits=fitted.exhibits,
             notes=fitted.notes,
@@ -220,6 +211,13 @@ def _summed(signals: Signals, estimates: Vectors, data: Data, snr_db: float) -> 
     """In the user's units, in which the folds of a cross-validation add up."""
     sums = data.signal_scale**2 * np.array([signals.errors(estimates), energies(signals.values)])
     return Score.summed(NMSE.name, sums[0], sums[1], signals.units, {"snr_db": snr_db})
+
+
+def _score_fold(fitted: Fitted, data: Data) -> tuple[list[Score], list[Score], list[np.ndarray]]:
+    """The test scores, the validation scores, and the test errors by layer at each SNR."""
+    model = _model(fitted, data)
+    traces = [_trace(model.solver(snr_db), data, snr_db) for snr_db in data.snrs_db]
+    return _score(model, data, "test"), _score(model, data, "validation"), traces
 
 
 def _score(model: Recoverer, data: Data, split: str) -> list[Score]:

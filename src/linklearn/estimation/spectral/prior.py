@@ -44,7 +44,8 @@ class ProfileReader(eqx.Module):
         features = len(_SCALES) * (1 + 2 * len(axes)) + 2 + len(axes)
         shapes = (hidden, features), (1, hidden), (hidden, len(_SCALES))
         mixing = 0.6 * _random(generator, (hidden, hidden))
-        return cls(*(_random(generator, shape) for shape in shapes), mixing, axes)
+        weights, scoring, spreading = (_random(generator, shape) for shape in shapes)
+        return cls(weights, scoring, spreading, mixing, axes)
 
     def __call__(self, power: Map, spectrum: Spectrum) -> Float[Array, "hidden *map"]:
         """`spectrum` is that of the training channels, and tells the network where it is."""
