@@ -17,7 +17,7 @@ from linklearn.estimation.method import Training
 from linklearn.estimation.methods.lmmse import Lmmse
 from linklearn.estimation.pilots import Layout
 from linklearn.estimation.scoring import told_the_variance
-from linklearn.estimation.spectral.dictionary import Dictionary, angle_plane
+from linklearn.estimation.spectral.dictionary import Dictionary, angle_plane, unambiguous_delays
 from linklearn.estimation.spectral.filter import Spectral, untrained_priors
 from linklearn.estimation.trained import AbstractTrained
 from linklearn.learning.layers import count_parameters
@@ -106,7 +106,7 @@ class LearnedLmmse(AbstractTrained):
 def _atoms(layout: Layout) -> int:
     """About how many there will be."""
     rows, columns = angle_plane(layout)
-    delays = 2 * len(layout.subcarriers) if layout.axes.shape[2] > 1 else 1
+    delays = unambiguous_delays(layout)
     return rows * columns * min(len(layout.symbols), 4) * delays
 
 

@@ -1,6 +1,5 @@
 """Unfolded sparse recovery over an oversampled dictionary of delays."""
 
-from math import ceil
 from typing import Any
 
 import jax.numpy as jnp
@@ -8,7 +7,6 @@ import numpy as np
 import pydantic
 from jaxtyping import Array, Float
 
-from linklearn.channels.delays import num_delays
 from linklearn.core.errors import MethodSkipped
 from linklearn.core.model import stored
 from linklearn.core.task import Plan
@@ -23,7 +21,12 @@ from linklearn.estimation.filters import (
 )
 from linklearn.estimation.method import Training
 from linklearn.estimation.pilots import Layout
-from linklearn.estimation.spectral.dictionary import delay_atoms, strongest_run, time_modes
+from linklearn.estimation.spectral.dictionary import (
+    delay_atoms,
+    strongest_run,
+    time_modes,
+    unambiguous_delays,
+)
 from linklearn.estimation.trained import AbstractTrained, AbstractTrainedFilter
 from linklearn.learning.pairs import to_pairs
 from linklearn.learning.training import LearningRate
@@ -106,20 +109,20 @@ class Lista(AbstractTrained):
 
     def schedule(self, layout: Layout, num_samples: int) -> tuple[int, int]:
         rows = layout.shape[0] * min(layout.shape[1], 4)
-        steps = int(np.clip(2**25 // _num_atoms(layout) ** 2, 500, 2000))
+        steps = int(np.clip(2**25 // unambiguous_delays(layout) ** 2, 500, 2000))
         return steps, max(4, 32 // rows)
 
     def plan(self, layout: Layout) -> Plan:
-        if not 1 < _num_atoms(layout) <= _MAX_ATOMS:
+        if not 1 < unambiguous_delays(layout) <= _MAX_ATOMS:
             raise MethodSkipped(
                 f"it needs from 2 to {_MAX_ATOMS} delays in its dictionary, and these pilots "
-                f"give {_num_atoms(layout):,}"
+                f"give {unambiguous_delays(layout):,}"
             )
         return Plan(self._parameters(layout), memory_bytes=20 * self._parameters(layout))
 
     def untrained(self, training: Training) -> _Unfolded:
         layout, statistics = training.layout, training.statistics
-        window, _ = strongest_run(statistics.delays, _num_atoms(layout))
+        window, _ = strongest_run(statistics.delays, unambiguous_delays(layout))
         atoms = delay_atoms(window, statistics, layout, training.data.source.stationary)
         modes = time_modes(statistics, layout)
         lista = lista_network.Lista.create(atoms[:, layout.index[1]].T, 1, self.layers, self.learn)
@@ -132,11 +135,5 @@ class Lista(AbstractTrained):
         )
 
     def _parameters(self, layout: Layout) -> int:
-        sizes = layout.shape[2], _num_atoms(layout), self.layers
+        sizes = layout.shape[2], unambiguous_delays(layout), self.layers
         return 1 + lista_network.lista_parameters(*sizes, self.learn, is_complex=True)
-
-
-def _num_atoms(layout: Layout) -> int:
-    """Over the range of delays that the pilots tell apart."""
-    span = layout.axes.indices[-1] - layout.axes.indices[0] + 1
-    return ceil(num_delays(span) * layout.shape[2] / span)

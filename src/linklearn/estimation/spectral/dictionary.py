@@ -18,7 +18,7 @@ from jaxtyping import Array, Complex, Float
 from linklearn.core.model import stored
 from linklearn.estimation.filters import Estimates, Matrix, Observed, transform, transform_flops
 from linklearn.estimation.pilots import Layout
-from linklearn.estimation.statistics import Modes, Statistics
+from linklearn.estimation.statistics import Modes, Statistics, num_delays
 from linklearn.learning.pairs import exact_matmul, to_pairs
 
 Coefficients = Float[Array, "angle mode 2 sample delay"]
@@ -57,7 +57,7 @@ class Dictionary(eqx.Module):
         angle_powers = np.real(np.sum(steering @ statistics.antenna * steering.conj(), axis=1))
 
         modes = time_modes(statistics, layout)
-        window = _delay_window(statistics.delays, len(layout.subcarriers))
+        window = _delay_window(statistics.delays, layout)
         responses = delay_atoms(window, statistics, layout, stationary)
         delays, rotation = _factor(responses[:, layout.index[1]])
 
@@ -65,7 +65,7 @@ class Dictionary(eqx.Module):
 
         powers = angle_powers, modes.powers, statistics.delays[window % len(statistics.delays)]
         spectra = [
-            np.log(length * (power / power.sum() + 1e-7 / len(power))).astype(np.float32)
+            np.log(length * (power / power.sum() + 1e-4 / len(power))).astype(np.float32)
             for length, power in zip(layout.shape, powers, strict=True)
         ]
         return cls(
@@ -199,11 +199,22 @@ def _factor(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return vectors * sizes, vectors.conj().T @ atoms / sizes[:, None]
 
 
-def _delay_window(profile: np.ndarray, num_pilots: int) -> np.ndarray:
-    """The shortest run of delays that holds nearly all the power, within what pilots resolve."""
-    longest = min(len(profile), max(256, 2 * num_pilots), _MAX_DELAYS)
+def unambiguous_delays(layout: Layout) -> int:
+    """How many delays of the profile lie in the range that the pilots tell apart."""
+    span = layout.axes.indices[-1] - layout.axes.indices[0] + 1
+    return ceil(num_delays(span) * layout.shape[2] / span)
+
+
+def _delay_window(profile: np.ndarray, layout: Layout) -> np.ndarray:
+    """The shortest run of delays that holds nearly all the power, and room after it.
+
+    Delay spreads have a heavy tail. One unseen echo beyond the window, in one sample of a
+    thousand, can outweigh all other errors at high SNR.
+    """
+    unambiguous = min(unambiguous_delays(layout), _MAX_DELAYS)
+    longest = min(len(profile), max(256, unambiguous))
     for length in (*range(16, longest, 16), longest):
         window, share = strongest_run(profile, length)
         if share > 1 - 1e-5:
             break
-    return window
+    return window[0] + np.arange(max(length, min(2 * length, unambiguous)))
