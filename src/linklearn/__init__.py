@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from linklearn.core.errors import InputError
 
 if TYPE_CHECKING:
-    from linklearn.api import load, run
+    from linklearn.api import export, load, run
 
-__all__ = ["InputError", "load", "run"]
+__all__ = ["InputError", "export", "load", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -66,7 +66,7 @@ def test_a_code_in_bits_becomes_bpsk(tmp_path):
         ("label,real\n0,1.5\n1,-0.5\n", "must be given as real and imag"),
         ("n/a,0.5\n1,0\n0,1\n", "line 1, number 1: must be a number"),
         ("real,imag\n(1.5),0\n1,0\n", "must be a number, got '(1.5)'"),
-        ("1,2,3,4.5,5\n" * 5, "got the shape (5, 5)"),
+        ("1,2,3,4.5,5\n" * 5, "must hold complex channel values"),
     ],
     ids=lambda value: value[:24],
 )

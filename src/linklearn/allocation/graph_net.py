@@ -36,7 +36,7 @@ class GraphAllocator(AbstractAllocator):
     network: GraphNetwork
 
     def allocate(self, gains: Gains, weights: PerLink) -> PerLink:
-        best = partial(_best_candidate, self.network)
+        best = partial(best_candidate, self.network)
         return in_batches(best, (gains, weights), _LINKS_PER_CALL // gains.shape[1])
 
     @property
@@ -49,7 +49,7 @@ class GraphAllocator(AbstractAllocator):
 
 
 @jax.jit
-def _best_candidate(
+def best_candidate(
     network: GraphNetwork, gains: Edges, weights: Float[Array, "sample link"]
 ) -> Float[Array, "sample link"]:
     powers, rates = network(gains, weights)

@@ -10,6 +10,7 @@ from linklearn.channels.file import ChannelFile
 from linklearn.channels.grid import Grid
 from linklearn.channels.noise import Noise
 from linklearn.channels.path_file import PathFile
+from linklearn.channels.sionna import SionnaChannel
 from linklearn.channels.sparse import SparsePaths
 from linklearn.channels.spatial import Spatial
 from linklearn.channels.tdl import Tdl
@@ -22,9 +23,20 @@ MODELS: dict[str, type[AbstractChannel]] = {
     "sparse": SparsePaths,
     "file": ChannelFile,
     "paths": PathFile,
+    "sionna": SionnaChannel,
 }
 
 Channel = Annotated[SerializeAsAny[AbstractChannel], one_of(MODELS)]
 """A table whose `model` key picks one of `MODELS`."""
 
-__all__ = ["Cdl", "ChannelFile", "Grid", "Noise", "PathFile", "SparsePaths", "Spatial", "Tdl"]
+__all__ = [
+    "Cdl",
+    "ChannelFile",
+    "Grid",
+    "Noise",
+    "PathFile",
+    "SionnaChannel",
+    "SparsePaths",
+    "Spatial",
+    "Tdl",
+]

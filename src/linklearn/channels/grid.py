@@ -36,9 +36,12 @@ class Grid(Options):
         return (np.arange(self.subcarriers) - self.subcarriers // 2) * self.spacing_khz * 1e3
 
     @property
+    def symbol_s(self) -> float:
+        return (1 + self.cyclic_prefix / self.subcarriers) / (self.spacing_khz * 1e3)
+
+    @property
     def times_s(self) -> np.ndarray:
-        symbol_s = (1 + self.cyclic_prefix / self.subcarriers) / (self.spacing_khz * 1e3)
-        return np.arange(self.symbols) * symbol_s
+        return np.arange(self.symbols) * self.symbol_s
 
     def axes(self, array: tuple[int, ...]) -> "Axes":
         every = tuple(range(self.subcarriers))

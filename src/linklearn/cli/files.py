@@ -1,69 +1,81 @@
-"""The commands that look into files and models, and write models out for other programs.
-
-The tables name functions instead of holding them, so that a command imports only what it runs.
-"""
+"""The commands that look into files and models, and put models to use elsewhere."""
 
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
-from linklearn.core.errors import InputError
+from linklearn.cli import channel_options as keys
+from linklearn.cli.channel_options import items, text
 
-_FILE_DESCRIBER = "linklearn.modulation.files:describe_file"
-
-_MODEL_DESCRIBERS = {"modulation": "linklearn.modulation.audit:describe_modem"}
-"""By task: from a model to sentences, beyond its size and cost."""
-
-_WRITERS = {
-    "modulation": {
-        ".csv": "linklearn.modulation.files:write_csv",
-        ".mat": "linklearn.modulation.files:write_mat",
-    },
-}
-"""By task and suffix: `write(model, path, *, replace)`. A task's first is its default."""
+ModelFolder = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model's folder, such as RESULT/models/NAME.")
+]
+Replace = Annotated[bool, typer.Option("--overwrite", help="Replace that file.")]
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A file of points, or a model's folder.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Channels, points or a model's folder.")
+    ],
+    variable: keys.Variable = None,
+    imaginary: keys.Imaginary = None,
+    axes: keys.Axes = None,
+    fft_size: keys.FftSize = None,
+    group: keys.Group = None,
+    subcarriers: keys.Subcarriers = None,
+    order: keys.Order = None,
+    unused: keys.Unused = None,
 ) -> None:
-    """Show what a constellation or model holds, and what looks wrong in it."""
-    if not file.is_dir():
-        print(*resolve_name(_FILE_DESCRIBER)(file), sep="\n")
-        return
-    from linklearn.api import load
-    from linklearn.learning.files import ModelFile
+    """Show what a channel file, constellation or model holds, and what looks wrong in it."""
+    from linklearn.study.inspection import describe
 
-    task, model = ModelFile.read(file).task, load(file)
-    print(
-        f"A model of the {task} task, with {model.num_parameters:,} fitted parameters and "
-        f"{model.flops:,} FLOPs a sample."
-    )
-    if task in _MODEL_DESCRIBERS:
-        print(*resolve_name(_MODEL_DESCRIBERS[task])(model), sep="\n")
+    options = {
+        "variable": variable,
+        "imaginary": imaginary,
+        "axes": items(axes),
+        "fft_size": fft_size,
+        "group": group,
+        "subcarriers": subcarriers,
+        "order": order,
+        "unused": unused,
+    }
+    print(*describe(files, options), sep="\n")
+
+
+def apply(
+    model: ModelFolder,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The model's inputs.")],
+    variable: keys.Variable = None,
+    imaginary: keys.Imaginary = None,
+    axes: keys.Axes = None,
+    noise_variance: Annotated[
+        float | None, text("VALUE", "In the file's units. An estimator can measure it.")
+    ] = None,
+    out: Annotated[
+        Path | None, text("FILE", "A .npy or .mat file. By default FILE-NAME.npy.")
+    ] = None,
+    overwrite: Replace = False,
+) -> None:
+    """Use a model on a file, and write what it gives."""
+    from linklearn.study.application import Inputs, apply_model
+
+    out = out or Path(f"{file.stem}-{model.resolve().name}.npy")
+    inputs = Inputs(file, variable, imaginary, items(axes), noise_variance)
+    print(*apply_model(model, inputs, out, overwrite=overwrite), sep="\n")
 
 
 def export(
-    model: Annotated[Path, typer.Argument(help="A model's folder, such as RESULT/models/NAME.")],
+    model: ModelFolder,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Its suffix gives the format. By default NAME.csv."),
+        Path | None, text("FILE", "Its suffix gives the format: .onnx, .csv or .mat.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False,
+    overwrite: Replace = False,
 ) -> None:
-    """Write a model's points as a CSV or MATLAB file."""
-    from linklearn.api import load
-    from linklearn.learning.files import ModelFile
+    """Write a model as ONNX, or its points or Q-table as a table."""
+    from linklearn.study.handover import export
 
-    task = ModelFile.read(model).task
-    if not (writers := _WRITERS.get(task)):
-        raise InputError(f"{model}: models of the {task} task have no format to export to")
-    out = out or Path(model.resolve().name + next(iter(writers)))
-    if (writer := writers.get(out.suffix.lower())) is None:
-        raise InputError(f"--out: must end in {' or '.join(writers)}, got {str(out)!r}")
-    resolve_name(writer)(load(model), out, replace=overwrite)
-    print(f"Wrote {out}.")
+    print(export(model, out, overwrite=overwrite))
 
 
-COMMANDS = (inspect, export)
+COMMANDS = (inspect, apply, export)

@@ -3,10 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from linklearn.core.errors import InputError
 from linklearn.core.figures import Figure
 from linklearn.core.findings import Cost, Findings
 from linklearn.core.method import AbstractMethod
@@ -68,6 +70,11 @@ class AbstractTask(Options):
 
     method_table: ClassVar[Mapping[str, type[AbstractMethod]]]
     default_methods: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def own_method(cls, table: Mapping[str, Any], key: str, folder: Path) -> AbstractMethod:
+        """The method of a table whose `use` is the user's code: "module:Class", or an object."""
+        raise InputError(f"{key}.use: only the estimation task runs your own code")
 
     @property
     @abstractmethod

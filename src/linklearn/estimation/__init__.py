@@ -17,6 +17,7 @@ from linklearn.estimation.methods.lmmse import Lmmse
 from linklearn.estimation.methods.ls import Ls
 from linklearn.estimation.methods.ls_aligned import LsAligned
 from linklearn.estimation.methods.mlp import Mlp
+from linklearn.estimation.methods.onnx import Onnx
 from linklearn.estimation.pilots import Pilots
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Ls",
     "LsAligned",
     "Mlp",
+    "Onnx",
     "Pilots",
     "fit",
 ]

@@ -86,10 +86,9 @@ class Estimator(AbstractModel):
         return self.filter.flops
 
     def __repr__(self) -> str:
-        return (
-            f"Estimator({self.layout.axes} from pilots {self.layout.shape}, "
-            f"{self.num_parameters:,} parameters, {self.flops:,} FLOPs)"
-        )
+        costs = ((self.num_parameters, "parameters"), (self.flops, "FLOPs"))
+        known = "".join(f", {count:,} {unit}" for count, unit in costs if count is not None)
+        return f"Estimator({self.layout.axes} from pilots {self.layout.shape}{known})"
 
     @cached_property
     def _filter(self) -> AbstractFilter:

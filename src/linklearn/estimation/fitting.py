@@ -1,6 +1,8 @@
 """Fits one estimator, without a study."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +15,8 @@ from linklearn.core.seeds import derive_seed
 from linklearn.core.splits import Samples
 from linklearn.estimation.estimator import Estimator
 from linklearn.estimation.evaluation import finish
-from linklearn.estimation.method import AbstractEstimation, Training
+from linklearn.estimation.method import Training
+from linklearn.estimation.methods.own import own_method
 from linklearn.estimation.pilots import Pilots
 from linklearn.estimation.problem import Problem
 from linklearn.learning.compilation import cache_compilations, on_device
@@ -25,7 +28,7 @@ class _Arguments(Options):
 
 
 def fit(
-    method: AbstractEstimation,
+    method: Any,
     channel: AbstractChannel | np.ndarray,
     grid: Grid | None = None,
     pilots: Pilots | None = None,
@@ -38,6 +41,7 @@ def fit(
     """Trains an estimator. An eighth of a file or array validates it, and the rest trains it.
 
     Args:
+        method: A method, an object with `fit` and `predict`, or an Equinox module.
         channel: A channel, or complex grids (sample, antenna, symbol, subcarrier) in time order.
         snr_db: The SNRs that the one model is to serve.
         samples: How many to train on.
@@ -51,7 +55,7 @@ def fit(
     # With a test channel named, no rows are held out for the test.
     problem = Problem(source, source, layout, noise or Noise(), checked.samples)
     train, validation, _ = problem.folds(seed)[0]
-    method = method.completed(layout, len(train))
+    method = own_method({"use": method}, "method", Path.cwd()).completed(layout, len(train))
     try:
         method.plan(layout)
     except MethodSkipped as reason:

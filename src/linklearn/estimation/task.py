@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import pydantic
 
-from linklearn.channels import Channel, ChannelFile, Grid, Noise
+from linklearn.channels import Channel, ChannelFile, Grid, Noise, PathFile
 from linklearn.channels.base import Source
+from linklearn.channels.variables import chosen_variable
 from linklearn.core.errors import InputError, MethodSkipped, blamed_on
 from linklearn.core.figures import Figure
 from linklearn.core.findings import Findings
@@ -28,6 +30,8 @@ from linklearn.estimation.methods.lmmse import Lmmse
 from linklearn.estimation.methods.ls import Ls
 from linklearn.estimation.methods.ls_aligned import LsAligned
 from linklearn.estimation.methods.mlp import Mlp
+from linklearn.estimation.methods.onnx import Onnx
+from linklearn.estimation.methods.own import own_method
 from linklearn.estimation.pilots import Pilots
 from linklearn.estimation.problem import Problem
 
@@ -50,6 +54,7 @@ class EstimationTask(AbstractTask):
         "mlp": Mlp,
         "lista": Lista,
         "learned-lmmse": LearnedLmmse,
+        "onnx": Onnx,
         "genie": Genie,
         "perfect-csi": PerfectCsi,
     }
@@ -65,6 +70,10 @@ class EstimationTask(AbstractTask):
     noise: Noise = Noise()
     samples: Samples = Samples()
     link: Link | None = None
+
+    @classmethod
+    def own_method(cls, table: Mapping[str, Any], key: str, folder: Path) -> AbstractMethod:
+        return own_method(table, key, folder)
 
     @cached_property
     def problem(self) -> Problem:
@@ -153,7 +162,7 @@ class EstimationTask(AbstractTask):
         trained, tested = self.channel, self.test_channel
         if tested is None:
             return None
-        if source.groups is not None and _origin(tested) == _origin(trained):
+        if _origins(tested) & _origins(trained):
             raise InputError(
                 "must not be the training file, whose rows would be on both sides; leave "
                 "[test_channel] out to test on held-out rows"
@@ -169,7 +178,8 @@ class EstimationTask(AbstractTask):
         return opened
 
 
-def _origin(channel: Any) -> tuple[object, ...]:
-    """The file and the variable that a channel reads, if any."""
-    completed = channel.completed()
-    return tuple(getattr(completed, key, None) for key in ("path", "variable", "gains"))
+def _origins(channel: Any) -> set[tuple[Path, str]]:
+    """Each file that a channel reads, with the variable."""
+    if isinstance(channel, ChannelFile):
+        return {(file.path, chosen_variable(file, channel.variable)) for file in channel.files}
+    return {(channel.path, channel.gains)} if isinstance(channel, PathFile) else set()

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from math import gcd
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax
@@ -29,6 +29,12 @@ Targets = tuple[tuple[int, ...], tuple[int, ...]]
 
 _CHECKS = 10
 _SNR_MARGIN_DB = 2
+
+
+def snr_range_db(snr_db: tuple[float, ...]) -> tuple[float, float]:
+    """The SNRs to train at: those of the study, and a little beyond where there are several."""
+    margin_db = _SNR_MARGIN_DB * (len(snr_db) > 1)
+    return snr_db[0] - margin_db, snr_db[-1] + margin_db
 
 
 class AbstractTrainedFilter(AbstractFilter):
@@ -75,8 +81,7 @@ class Objective(eqx.Module):
     def create(
         cls, filter: AbstractTrainedFilter, data: Data, snr_db: tuple[float, ...], batch_size: int
     ) -> "Objective":
-        margin_db = _SNR_MARGIN_DB * (len(snr_db) > 1)
-        range_db = np.array([snr_db[0] - margin_db, snr_db[-1] + margin_db], np.float32)
+        range_db = np.array(snr_range_db(snr_db), np.float32)
         filter, targets = filter.for_training(data.layout)
         pool, count = data.pool()
         arrays = on_device((filter, pool, np.array(count, np.int32), range_db))
@@ -109,6 +114,7 @@ class AbstractTrained(AbstractEstimation):
     """
 
     role = Role.LEARNED
+    stepwise: ClassVar[bool] = False
 
     steps: Steps | None = None
     batch_size: BatchSize | None = None
@@ -142,6 +148,7 @@ class AbstractTrained(AbstractEstimation):
             seed=training.seed,
             checks=1 if refit else _CHECKS,
             keep_best=not refit,
+            stepwise=self.stepwise,
         )
         training.chosen["steps"] = trained.steps[np.argmin(trained.losses)]
         training.curves.append(Curve(NMSE.name, "step", trained.steps, trained.losses))

@@ -14,6 +14,10 @@ from linklearn.core.model import STORED, AbstractModel
 FORMAT_VERSION = 1
 
 
+class NotStorable(Exception):
+    """A model holds the user's own code. The message says so, for the report."""
+
+
 def save_model(model: AbstractModel, folder: Path, task: str) -> None:
     """Writes `model` into the new `folder`."""
     arrays: dict[str, np.ndarray] = {}
@@ -30,6 +34,11 @@ def save_model(model: AbstractModel, folder: Path, task: str) -> None:
 
 
 def _encode(part: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    if hasattr(part, "for_storage"):  # a user's code gives a stand-in, or raises `NotStorable`
+        part = part.for_storage()
+    if isinstance(part, bytes):
+        arrays[name] = np.frombuffer(part, np.uint8)
+        return {"bytes": name}
     if dataclasses.is_dataclass(part):
         kinds = {cls: kind for kind, cls in STORED.items()}
         fields = {
@@ -79,7 +88,7 @@ class ModelFile:
     def build(self) -> AbstractModel:
         try:
             return self._decode(self.structure)
-        except (KeyError, TypeError) as error:
+        except (LookupError, TypeError) as error:
             raise InputError(f"{self.folder}: the model is damaged: {error!r}") from None
 
     def _decode(self, part: Any) -> Any:
@@ -90,6 +99,8 @@ class ModelFile:
                 )
             case {"array": name}:
                 return self.arrays[name]
+            case {"bytes": name}:
+                return self.arrays[name].tobytes()
             case {"complex_array": name}:
                 return self.arrays[name][..., 0] + 1j * self.arrays[name][..., 1]
             case list():

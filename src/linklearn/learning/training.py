@@ -55,6 +55,7 @@ def train(
     seed: int,
     checks: int = 20,
     keep_best: bool = True,
+    stepwise: bool = False,
 ) -> Trained[ParametersT]:
     """Minimises `objective` over a tree of real arrays.
 
@@ -64,6 +65,8 @@ def train(
     Args:
         validate: A loss on held-out data, taken at the start and `checks` times after it.
         keep_best: Whether to return the parameters with the least of those losses, or the last.
+        stepwise: Whether to compile one step instead of a loop. On a CPU, a convolution inside a
+            compiled loop is many times slower than outside it.
 
     Raises:
         MethodFailed: If the training diverges.
@@ -74,10 +77,9 @@ def train(
     best, done, losses = parameters, [0], [float(validate(parameters))]
     for first in track(range(0, steps, stretch), "training"):
         last = min(first + stretch, steps)
-        span = np.array([first, last, steps], np.int32)
-        parameters, state = _advance(
-            parameters, state, objective, key, span, np.float32(learning_rate)
-        )
+        for start in range(first, last) if stepwise else [first]:
+            span, rate = np.array([start, last, steps], np.int32), np.float32(learning_rate)
+            parameters, state = _advance(parameters, state, objective, key, span, rate, stepwise)
         loss = float(validate(parameters))
         if not isfinite(loss):
             raise MethodFailed(f"training diverged by step {last:,}; lower learning_rate")
@@ -125,6 +127,7 @@ def _advance(
     key: PRNGKeyArray,
     span: Array | np.ndarray,
     learning_rate: ArrayLike,
+    only_one: bool,
 ) -> tuple[Any, optax.OptState]:
     """Takes steps `span[0]` to `span[1]` of `span[2]`. None of the three causes a recompile."""
 
@@ -133,4 +136,6 @@ def _advance(
         gradients = jax.grad(objective)(parameters, jax.random.fold_in(key, index))
         return descend(ADAM, parameters, state, gradients, learning_rate * pace(index, span[2]))
 
+    if only_one:
+        return step(jnp.asarray(span[0]), (parameters, state))
     return jax.lax.fori_loop(span[0], span[1], step, (parameters, state))
