@@ -152,13 +152,13 @@ def race(count, per_round, rounds):
     def theirs(peer, threads):
         torch.set_num_threads(threads)
         arguments = untrained.weights, data, per_round, rounds
-        return measure(lambda: weights.update({peer: peer(*arguments)}), rounds, repeats=1)
+        return measure(lambda: weights.update({peer: peer(*arguments)}), rounds, repeats=2)
 
     def nmse_db(who):
         errors = federation.validation.errors(finished(untrained, weights[who]))
         return federation.validation.nmse_db(errors)[1]
 
-    timing = measure(ours, rounds)
+    timing = measure(ours, rounds, repeats=15)
     for name, peer in {"PyTorch loop": with_torch, "pfl": with_pfl}.items():
         best = fastest(theirs(peer, 1), theirs(peer, 2))
         accuracy = f"NMSE {nmse_db('ours'):.2f} against {nmse_db(peer):.2f} dB"

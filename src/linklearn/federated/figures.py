@@ -12,6 +12,7 @@ from linklearn.federated.scoring import WORST
 
 _VALIDATION = "validation NMSE (dB)"
 _MOST_POINTS = 200
+_OFF_SCALE_DB = 3
 
 
 def figures(findings: Findings, snr_db: Sequence[float]) -> list[Figure]:
@@ -34,13 +35,14 @@ def figures(findings: Findings, snr_db: Sequence[float]) -> list[Figure]:
         y_log=True,
     )
     rounds, traffic = _progress(findings, point, snr)
+    cut = f"Methods over {_OFF_SCALE_DB} dB worse than every curve are left out."
     described = [
         ("nmse", "Error against SNR", "Lower is better. Intervals are at 95%.", by_snr),
-        ("rounds", "Error against rounds", f"{at}. Flat lines have no rounds.", [rounds]),
+        ("rounds", "Error against rounds", f"{at}. Flat lines have no rounds. {cut}", [rounds]),
         (
             "bytes",
             "Error against bytes",
-            f"{at}, up and down together. Flat lines send nothing. Lower left is better.",
+            f"{at}, up and down together. Flat lines send nothing. {cut}",
             [traffic],
         ),
         ("clients", "Each client's error", f"{at}, on test data.", [_clients(findings, point)]),
@@ -70,10 +72,11 @@ def _progress(findings: Findings, point: int, snr_db: float) -> tuple[Panel, Pan
         by_round.append(Series.model_validate(own | {"x": curve.x[1:]}))
         by_bytes.append(Series.model_validate(own | {"x": np.add(up.y, down.y)[1:]}))
 
+    ceiling_db = max((np.max(curve.y) for curve in by_round), default=0) + _OFF_SCALE_DB
     levels = {
         name: own["validation_db"][point]
         for name, own in findings.exhibits.items()
-        if "replies" not in own
+        if "replies" not in own and own["validation_db"][point] < ceiling_db
     }
     totals = {
         name: findings.value(name, "uplink_bytes") + findings.value(name, "downlink_bytes")
