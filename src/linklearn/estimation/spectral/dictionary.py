@@ -15,10 +15,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Complex, Float
 
+from linklearn.channels.delays import num_delays
 from linklearn.core.model import stored
 from linklearn.estimation.filters import Estimates, Matrix, Observed, transform, transform_flops
 from linklearn.estimation.pilots import Layout
-from linklearn.estimation.statistics import Modes, Statistics, num_delays
+from linklearn.estimation.statistics import Modes, Statistics
 from linklearn.learning.pairs import exact_matmul, to_pairs
 
 Coefficients = Float[Array, "angle mode 2 sample delay"]
