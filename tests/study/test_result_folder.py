@@ -199,12 +199,9 @@ def test_a_full_disk_keeps_the_earlier_result(monkeypatch, name):
 
 @posix
 def test_a_write_that_the_system_cuts_short_keeps_the_finished_jobs(driver, study_file):
-    import resource
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))
-
-    process = driver("run", study_file(), "--out", "out", preexec_fn=limit)
+    process = driver(
+        "run", study_file(), "--out", "out", env=os.environ | {"TOY_FILE_BYTES": "12000"}
+    )
     printed, error = process.communicate()
     assert process.returncode == 2
     assert "error: out: cannot be written: File too large; finished jobs are kept" in error

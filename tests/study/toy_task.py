@@ -4,6 +4,7 @@ Run as a script, this is the `linklearn` command with the task "toy" added.
 """
 
 import os
+import signal
 import sys
 import time
 from dataclasses import dataclass
@@ -189,6 +190,12 @@ if __name__ in ("__main__", "__mp_main__"):  # the second is a worker of this sc
 if __name__ == "__main__":
     from linklearn.cli import main
 
+    # A shell that starts the tests in the background has Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if limit := int(os.environ.get("TOY_FILE_BYTES", 0)):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
     try:
         main()
     finally:
