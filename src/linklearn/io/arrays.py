@@ -245,14 +245,16 @@ def _list_mat(path: Path) -> Iterator[Variable]:
 
 def _unpack(name: str, value: Any) -> dict[str, np.ndarray]:
     """The arrays in a MATLAB value. Those that all its cells or structs share are stacked."""
+    if isinstance(value, Mapping):
+        fields = (_unpack(f"{name}.{field}", each) for field, each in value.items())
+        return {key: part for field in fields for key, part in field.items()}
     if not isinstance(value, np.ndarray | np.generic) or not value.size:
         return {}
     array = np.asarray(value)
     if array.dtype.kind in "biufcU":
         return {name: array}
     if array.dtype.names and array.size == 1:
-        fields = (_unpack(f"{name}.{field}", array.flat[0][field]) for field in array.dtype.names)
-        return {key: part for field in fields for key, part in field.items()}
+        return _unpack(name, {field: array.flat[0][field] for field in array.dtype.names})
     if not array.dtype.names and array.dtype.kind != "O":
         return {}
     items = [_unpack(name, item) for item in array.ravel("F")]

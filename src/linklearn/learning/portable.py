@@ -9,7 +9,7 @@ import numpy as np
 from linklearn.core.errors import InputError
 from linklearn.learning.runtime import require_onnx, run_graph, signature
 
-NUM_EXAMPLES = 40
+NUM_EXAMPLES = 64
 TOLERANCE = 1e-4
 _TIES = 0.05
 """The share of samples that may differ, since rounding can tip a near-tie between two choices."""

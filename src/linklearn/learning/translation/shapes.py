@@ -41,7 +41,9 @@ def _iota(step: Step) -> str:
 
 @rule("concatenate")
 def _concatenate(step: Step) -> str:
-    return step.graph.node("Concat", *step.inputs, axis=step["dimension"])
+    """Empty parts are left out, since to ONNX a length of 0 in a reshape means "unchanged"."""
+    parts = (x for x, own in zip(step.inputs, step.types, strict=True) if 0 not in own.shape)
+    return step.graph.node("Concat", *parts, axis=step["dimension"])
 
 
 @rule("stack")
