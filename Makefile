@@ -26,9 +26,11 @@ bench: .venv-bench/installed
 	$(BIN)/pip install -q -e ".[dev]"
 	touch $@
 
-# PyTorch comes first and pinned, so that the peers do not choose a build of it.
+# PyTorch comes first and pinned, so that the peers do not choose a build of it. pfl has a step of
+# its own because it pins an older absl-py than it needs, and than the other peers accept.
 .venv-bench/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install -q torch==2.13.0
+	.venv-bench/bin/pip install -q pfl
 	.venv-bench/bin/pip install -q -e ".[bench]"
 	touch $@
