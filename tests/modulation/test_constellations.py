@@ -116,6 +116,16 @@ def test_the_phase_noise_receiver_integrates_over_the_angle():
     np.testing.assert_allclose(modem.llrs(received, 0.2), expected, atol=1e-3)
 
 
+@given(st.integers(0, 99), st.floats(-10, 50), st.sampled_from([1, 7, 40]), st.booleans())
+def test_skipping_the_bessel_term_changes_no_decision(seed, snr_db, std_deg, is_faded):
+    _, modem = link_and_modem(random_points(16, seed), PhaseNoise(std_deg=std_deg))
+    signal = np.random.default_rng(seed).standard_normal((1, 2, 700), np.float32)
+    variance = np.geomspace(10 ** (-snr_db / 10), 1, 700 if is_faded else 1, dtype="f4")[None]
+    scores = np.asarray(modem.receiver.log_likelihoods(signal, variance))
+    chosen = scores[modem.receiver.decide(signal, variance), np.arange(700)]
+    np.testing.assert_allclose(chosen, scores.max(axis=0), rtol=1e-4, atol=1e-3)
+
+
 def test_fading_capacity_is_the_mean_over_the_gain():
     expected = integrate.quad(lambda gain: np.log2(1 + 10 * gain) * np.exp(-gain), 0, np.inf)[0]
     assert Rayleigh().capacity_bits(10) == pytest.approx(expected)

@@ -19,13 +19,14 @@ from linklearn.modulation.modem import Modem
 
 @dataclass(frozen=True)
 class Contest:
-    """Each baseline is fitted once, since the learned methods' gains need it again."""
+    """A baseline's fit and scores are kept, since each learned method's gain needs them again."""
 
     goal: Goal
     snr_db: Sequence[float]
     baselines: Sequence[AbstractDesigner]
     _fits: dict[AbstractDesigner, Fit] = field(default_factory=dict)
     _modems: dict[tuple[AbstractDesigner, int], Modem] = field(default_factory=dict)
+    _scores: dict[tuple[AbstractDesigner, Meter, float, float], Score] = field(default_factory=dict)
 
     def fit(self, method: AbstractDesigner, seed: int) -> Fit:
         if method.role is Role.LEARNED:
@@ -41,12 +42,12 @@ class Contest:
             used = modem if is_learned else self._baseline_at(method, snr_db)
             own = [*meter.information(used, snr_db), *meter.errors(used, snr_db)]
             scores += own
-            for score in own:
-                if is_learned and score.metric == self.goal.metric.name:
-                    rivals = [
-                        partial(self._shortfall, each, meter, snr_db) for each in self._rivals
-                    ]
+            for score in (each for each in own if each.metric == self.goal.metric.name):
+                if is_learned:
+                    rivals = [partial(self._shortfall, one, meter, snr_db) for one in self._rivals]
                     scores += filter(None, [snr_gain(score, meter.shortfall(score), rivals)])
+                else:
+                    self._scores[method, meter, snr_db, 0.0] = score
         return [*scores, *meter.geometry(modem)]
 
     def validate(self, method: AbstractDesigner, test: list[Score], meter: Meter) -> list[Score]:
@@ -68,9 +69,11 @@ class Contest:
     def _shortfall(
         self, method: AbstractDesigner, meter: Meter, point_db: float, extra_db: float
     ) -> np.ndarray:
-        snr_db = point_db + extra_db
-        modem = self._baseline_at(method, snr_db)
-        return meter.shortfall(meter.score(self.goal.metric, modem, snr_db, point_db))
+        if (key := (method, meter, point_db, extra_db)) not in self._scores:
+            snr_db = point_db + extra_db
+            modem = self._baseline_at(method, snr_db)
+            self._scores[key] = meter.score(self.goal.metric, modem, snr_db, point_db)
+        return meter.shortfall(self._scores[key])
 
     @cached_property
     def _rivals(self) -> list[AbstractDesigner]:

@@ -55,6 +55,44 @@ def nearest_point(
     return labels
 
 
+@numba.njit(nogil=True, cache=True, fastmath={"contract", "nsz"}, error_model="numpy")
+def nearest_under_phase_noise(
+    x: Float32[np.ndarray, " sample"],
+    y: Float32[np.ndarray, " sample"],
+    scales: Float32[np.ndarray, " sample"],
+    points: Float32[np.ndarray, "message 2"],
+    kappa: np.float32,
+) -> tuple[Int[np.ndarray, " sample"], Float32[np.ndarray, " sample"]]:
+    """The best label by the exponent of `TikhonovReceiver` alone, and its lead over the next.
+
+    Args:
+        scales: 2 / N0.
+    """
+    labels, leads = np.zeros(len(x), np.int32), np.empty(len(x), np.float32)
+    least, second = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
+    for start in range(0, len(x), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        xs, ys, own, best = x[block], y[block], scales[block], labels[block]
+        radii = np.sqrt(xs * xs + ys * ys)
+        least[:], second[:] = 3e38, 3e38
+        for label in range(len(points)):
+            px, py = points[label, 0], points[label, 1]
+            radius = np.sqrt(px * px + py * py)
+            for i in range(len(best)):
+                along = (xs[i] * px + ys[i] * py) * own[i]
+                across = (ys[i] * px - xs[i] * py) * own[i]
+                aligned, gap = radii[i] * radius * own[i], radii[i] - radius
+                length = np.sqrt((kappa + along) * (kappa + along) + across * across)
+                loss = np.float32(0.5) * gap * gap * own[i]
+                loss += (kappa + kappa) * (aligned - along) / (length + kappa + aligned)
+                is_best, beaten = loss < least[i], loss if loss > least[i] else least[i]
+                best[i] = label if is_best else best[i]
+                second[i] = beaten if beaten < second[i] else second[i]
+                least[i] = loss if is_best else least[i]
+        leads[block] = (second - least)[: len(best)]
+    return labels, leads
+
+
 @numba.njit(nogil=True, cache=True)
 def count_errors(
     sent: Int[np.ndarray, " sample"], decided: Int[np.ndarray, " sample"], num_units: int

@@ -15,7 +15,7 @@ from linklearn.core.model import stored
 from linklearn.core.threads import in_threads
 from linklearn.learning.compilation import cache_compilations
 from linklearn.learning.layers import Network
-from linklearn.modulation.kernels import nearest_point
+from linklearn.modulation.kernels import nearest_point, nearest_under_phase_noise
 from linklearn.modulation.soft import bit_llrs
 
 Signal = Float[Any, "use axis sample"]
@@ -119,7 +119,17 @@ class TikhonovReceiver(GaussianReceiver):
         angular = 2 * kappa * (aligned - along) / (length + kappa + aligned)
         return jnp.log(i0e(length) / i0e(kappa)) - radial - angular
 
-    decide = AbstractReceiver.decide
+    def decide(self, received: Signal, variance: Variance) -> Int[np.ndarray, " sample"]:
+        """The Bessel function is most of the cost, so only the close calls get it."""
+        (x, y), points = received[0], np.array(self.codewords)[:, 0]
+        kappa, scales = np.float32(self.concentration), np.full_like(x, 2 / variance[0])
+        labels, leads = nearest_under_phase_noise(x, y, scales, points, kappa)
+        # The term that was left out lies between 0 and −½·ln(1 + 2π·|κ + z|).
+        longest = kappa + 2.0 * np.abs(received).max() * np.abs(points).max() * float(scales.max())
+        if len(close := np.flatnonzero(~(leads > np.log1p(2 * np.pi * longest) / 2))):
+            own = variance if variance.shape[-1] == 1 else variance[:, close]
+            labels[close] = self._in_blocks(_likeliest, received[..., close], own)
+        return labels
 
     @property
     def flops(self) -> int:
