@@ -9,7 +9,7 @@ from typing import ClassVar
 import numba
 import numpy as np
 
-from linklearn.allocation.method import AbstractAllocator, FixedMethod
+from linklearn.allocation.method import AbstractAllocator, AbstractFixed
 from linklearn.allocation.rates import Gains, PerLink
 from linklearn.core.errors import InputError, MethodSkipped
 from linklearn.core.model import stored
@@ -33,7 +33,7 @@ class ExhaustiveAllocator(AbstractAllocator):
         return 2**self.links * 5 * self.links
 
 
-class Exhaustive(FixedMethod):
+class Exhaustive(AbstractFixed):
     allocator: ClassVar[type[AbstractAllocator]] = ExhaustiveAllocator
 
     def plan(self, links: int, samples: int) -> Plan:

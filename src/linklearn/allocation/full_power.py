@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from linklearn.allocation.method import AbstractAllocator, FixedMethod
+from linklearn.allocation.method import AbstractAllocator, AbstractFixed
 from linklearn.allocation.rates import Gains, PerLink
 from linklearn.core.model import stored
 
@@ -23,6 +23,6 @@ class FullPowerAllocator(AbstractAllocator):
         return 0
 
 
-class FullPower(FixedMethod):
+class FullPower(AbstractFixed):
     knows: ClassVar[str] = "nothing"
     allocator: ClassVar[type[AbstractAllocator]] = FullPowerAllocator

@@ -33,9 +33,11 @@ _FIRST_MIXTURE = (0.7, 0.5, 0.5, 1.0)
 
 @stored("interference-graph")
 class GraphNetwork(eqx.Module):
-    """Attributes:
-    mixtures: For each layer, the weights of the four terms of a logit.
-    starts: The first logit of the link that a candidate favours, and of the others.
+    """From gains to several candidate allocations.
+
+    Attributes:
+        mixtures: For each layer, the weights of the four terms of a logit.
+        starts: The first logit of the link that a candidate favours, and of the others.
     """
 
     node: Network

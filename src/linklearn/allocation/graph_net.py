@@ -13,7 +13,7 @@ import pydantic
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from linklearn.allocation.graph import Edges, GraphNetwork, graph_parameters
-from linklearn.allocation.method import AbstractAllocator, AllocationMethod, Fitted, Networks
+from linklearn.allocation.method import AbstractAllocation, AbstractAllocator, Fitted, Networks
 from linklearn.allocation.rates import SUM_RATE, Gains, PerLink, relative_weights
 from linklearn.core.method import Role
 from linklearn.core.model import stored
@@ -56,12 +56,14 @@ def best_candidate(
     return jnp.take_along_axis(powers, rates.argmax(axis=1)[:, None, None], axis=2)[..., 0]
 
 
-class GraphNet(AllocationMethod):
-    """Attributes:
-    layers: Rounds of messages.
-    hidden: The width of the network at each link.
-    candidates: Allocations that are refined side by side.
-    batch_size: By default, as many networks as hold 1,280 links.
+class GraphNet(AbstractAllocation):
+    """Trained at all the study's sizes and SNRs at once.
+
+    Attributes:
+        layers: Rounds of messages.
+        hidden: The width of the network at each link.
+        candidates: Allocations that are refined side by side.
+        batch_size: By default, as many networks as hold 1,280 links.
     """
 
     role: ClassVar[Role] = Role.LEARNED

@@ -8,7 +8,7 @@ import numpy as np
 import pydantic
 from jaxtyping import Float
 
-from linklearn.allocation.method import AbstractAllocator, FixedMethod
+from linklearn.allocation.method import AbstractAllocator, AbstractFixed
 from linklearn.allocation.rates import Gains, PerLink
 from linklearn.core.model import stored
 from linklearn.core.threads import across_cores
@@ -35,7 +35,7 @@ class GreedyAllocator(AbstractAllocator):
         return min(self.starts, self.links) * 4 * self.links**3
 
 
-class Greedy(FixedMethod):
+class Greedy(AbstractFixed):
     allocator: ClassVar[type[AbstractAllocator]] = GreedyAllocator
 
     starts: int = pydantic.Field(GreedyAllocator.starts, ge=1)

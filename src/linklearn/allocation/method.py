@@ -94,7 +94,7 @@ class Fitted:
     curves: Sequence[Curve] = ()
 
 
-class AllocationMethod(AbstractMethod):
+class AbstractAllocation(AbstractMethod):
     """A method of the allocation task."""
 
     role: ClassVar[Role] = Role.BASELINE
@@ -109,7 +109,7 @@ class AllocationMethod(AbstractMethod):
         """`networks` gives the "train" or the "validation" split."""
 
 
-class FixedMethod(AllocationMethod):
+class AbstractFixed(AbstractAllocation):
     """A baseline with nothing to fit. Its options are the fields of its `allocator`."""
 
     allocator: ClassVar[type[AbstractAllocator]]

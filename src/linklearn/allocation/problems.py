@@ -20,8 +20,10 @@ _Length = Annotated[float, pydantic.Field(ge=1, le=1e6)]
 
 
 class AbstractProblem(Options):
-    """Attributes:
-    weights: Of each link's rate in the sum.
+    """What every source of gains has.
+
+    Attributes:
+        weights: Of each link's rate in the sum.
     """
 
     model: str
@@ -44,8 +46,10 @@ class AbstractProblem(Options):
 
 
 class AbstractSimulation(AbstractProblem):
-    """Attributes:
-    links: With several, one model is trained for all and scored on each.
+    """Gains that are drawn from a model.
+
+    Attributes:
+        links: With several, one model is trained for all and scored on each.
     """
 
     links: Annotated[Several[Annotated[int, pydantic.Field(ge=1, le=MAX_LINKS)]], Distinct] = (10,)

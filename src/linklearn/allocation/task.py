@@ -13,7 +13,7 @@ from linklearn.allocation.exhaustive import Exhaustive
 from linklearn.allocation.full_power import FullPower
 from linklearn.allocation.graph_net import GraphNet
 from linklearn.allocation.greedy import Greedy
-from linklearn.allocation.method import AbstractAllocator, AllocationMethod, Fitted, Networks
+from linklearn.allocation.method import AbstractAllocation, AbstractAllocator, Fitted, Networks
 from linklearn.allocation.problems import (
     AbstractSimulation,
     GainFile,
@@ -47,9 +47,11 @@ _LEAST_PEAK_SNR_DB = -40
 
 
 class AllocationTask(AbstractTask):
-    """Attributes:
-    snr_db: The maximum power over the noise power, at unit gain. Gains in physical units need
-        100 dB and more.
+    """Choose the powers of interfering links.
+
+    Attributes:
+        snr_db: The maximum power over the noise power, at unit gain. Gains in physical units need
+            100 dB and more.
     """
 
     method_table: ClassVar[Mapping[str, type[AbstractMethod]]] = {
@@ -99,12 +101,12 @@ class AllocationTask(AbstractTask):
                     f"{to_db(snr):.0f} dB; it is the maximum power in dBm less the noise in dBm"
                 )
 
-    def plan(self, method: AllocationMethod) -> Plan:
+    def plan(self, method: AbstractAllocation) -> Plan:
         split = self._splits()[0]
         count = len(split.rows("train", self.samples)) if split else self.samples.train
         return method.plan(self.problem.sizes[-1], count or 0)
 
-    def evaluate(self, method: AllocationMethod, seed: int) -> Outcome:
+    def evaluate(self, method: AbstractAllocation, seed: int) -> Outcome:
         folds = cross_validate(
             self._splits(),
             lambda split: self._networks(split, seed),

@@ -13,7 +13,7 @@ from typing import ClassVar
 
 import pydantic
 
-from linklearn.allocation.method import AbstractAllocator, FixedMethod
+from linklearn.allocation.method import AbstractAllocator, AbstractFixed
 from linklearn.allocation.rates import Gains, PerLink
 from linklearn.allocation.wmmse_kernels import solve
 from linklearn.core.model import stored
@@ -40,7 +40,7 @@ class WmmseAllocator(AbstractAllocator):
         return self.iterations * (4 * self.links**2 + 12 * self.links)
 
 
-class Wmmse(FixedMethod):
+class Wmmse(AbstractFixed):
     allocator: ClassVar[type[AbstractAllocator]] = WmmseAllocator
 
     iterations: int = pydantic.Field(WmmseAllocator.iterations, ge=1, le=1_000_000)

@@ -1,7 +1,6 @@
 """The learners as methods of a study. They see samples, and never the transition model."""
 
 from contextlib import suppress
-from time import perf_counter
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from linklearn.core.scores import Curve
 from linklearn.core.seeds import derive_seed
 from linklearn.core.splits import contiguous_blocks
 from linklearn.core.task import Plan
+from linklearn.core.timing import timed
 from linklearn.learning.layers import network_parameters
 from linklearn.rl.dqn import DqnTuning, learn_dqn
 from linklearn.rl.learners import FEWER_STATES, Run
@@ -74,9 +74,7 @@ class AbstractTabular(AbstractController, Tuning):
         # Most changes early, so the checkpoints lie closer there.
         marks = np.unique(np.ceil(run.course.length * np.linspace(0, 1, _CHECKPOINTS + 1)[1:] ** 3))
         for mark in marks:
-            start = perf_counter()
-            run.advance(int(mark))
-            spent_s += perf_counter() - start
+            spent_s += timed(run.advance, int(mark))[1]
             record = _quick_scores(problem, run.policy, discount, seed)
             records.append({**record, **problem.accuracy(run, discount)})
         curves = _curves("episode" if self.episodes else "step", marks, records)
@@ -124,9 +122,8 @@ class Dqn(AbstractController, DqnTuning):
         return Plan(network_parameters(widths), self.steps, self.memory_bytes(widths))
 
     def fit(self, problem: AbstractProblem, discount: float, seed: int) -> Fitted:
-        start = perf_counter()
-        run = learn_dqn(problem.make_env(), discount=discount, seed=seed, **dict(self))
-        spent_s = perf_counter() - start
+        env = problem.make_env()
+        run, spent_s = timed(learn_dqn, env, discount=discount, seed=seed, **dict(self))
         records = [_quick_scores(problem, policy, discount, seed) for policy in run.checkpoints]
         return Fitted(run.policy, spent_s, _curves("step", np.array(run.steps), records))
 

@@ -92,7 +92,7 @@ class ControlTask(AbstractTask):
         if policy is not None and method.role is not Role.BOUND:
             batch = problem.some_observations()
             latency_s = seconds_per_sample(lambda: policy(batch), len(batch))
-            cost = Cost(policy.num_parameters, policy.flops, latency_s, fitted.training_s)
+            cost = Cost.of(method, policy, latency_s, fitted.training_s)
         is_baseline = method.role is Role.BASELINE
         return Outcome(
             test=self._scores(method, policy, seed, "test"),

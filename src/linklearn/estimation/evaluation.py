@@ -63,7 +63,7 @@ class Evaluation:
             seconds.append(spent)
             by_fold.append((filter, NoiseMeter.fit(training)))
             trainings.append(training)
-        model = finish(filter, training, fold.validation)
+        model = finish(filter, training, fold.validation, by_fold[-1][1])
         if len(by_fold) > 1:
             model = self._refitted(method, trainings, model, seed)
         return Fit(by_fold, model, float(np.median(seconds)), trainings[0])
@@ -107,11 +107,13 @@ class Evaluation:
         return estimate
 
 
-def finish(filter: AbstractFilter, training: Training, unseen: Data) -> Estimator:
+def finish(
+    filter: AbstractFilter, training: Training, unseen: Data, meter: NoiseMeter | None = None
+) -> Estimator:
     """Adds what a filter needs for use on its own: a noise meter and an error variance."""
     calibration = Calibration.measure(filter, unseen, training.snr_db)
     power = training.data.source.power
-    return Estimator(training.layout, power, filter, NoiseMeter.fit(training), calibration)
+    return Estimator(training.layout, power, filter, meter or NoiseMeter.fit(training), calibration)
 
 
 def latency(filter: AbstractFilter, data: Data) -> float:

@@ -35,7 +35,7 @@ def exhibit(estimate: Estimate, data: Data, snr_db: Sequence[float]) -> dict[str
     }
 
 
-def figures(findings: Findings, layout: Layout, snr_db: Sequence[float]) -> list[Figure]:
+def describe(findings: Findings, layout: Layout, snr_db: Sequence[float]) -> list[Figure]:
     snr = middle(snr_db)
     by_snr = Panel(
         x_label="SNR (dB)", y_label=NMSE.axis_label, series=findings.along(NMSE.name, "snr_db")

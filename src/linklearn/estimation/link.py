@@ -11,13 +11,10 @@ from jaxtyping import Array, ArrayLike, Int
 
 from linklearn.channels.noise import Noise
 from linklearn.core.options import Options
-from linklearn.core.scores import Metric
 from linklearn.estimation.data import Batch, Data
 from linklearn.estimation.filters import Estimates
 from linklearn.estimation.pilots import Layout
 from linklearn.learning import pairs
-
-BER = Metric("ber", "BER", lower_is_better=True, kind="rate", spelling=".3g")
 
 _BITS_PER_PART = {"qpsk": 1, "16qam": 2, "64qam": 3, "256qam": 4}
 

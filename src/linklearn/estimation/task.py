@@ -16,13 +16,13 @@ from linklearn.core.figures import Figure
 from linklearn.core.findings import Findings
 from linklearn.core.method import AbstractMethod
 from linklearn.core.options import SnrList
-from linklearn.core.scores import NMSE, Metric
+from linklearn.core.scores import BER, NMSE, Metric
 from linklearn.core.splits import Samples
 from linklearn.core.task import AbstractTask, Outcome, Plan
 from linklearn.estimation import figures, notes
 from linklearn.estimation.bounds import AbstractBound, Genie, PerfectCsi
 from linklearn.estimation.evaluation import Evaluation, Fit
-from linklearn.estimation.link import BER, Link
+from linklearn.estimation.link import Link
 from linklearn.estimation.methods.gmm import Gmm
 from linklearn.estimation.methods.learned_lmmse import LearnedLmmse
 from linklearn.estimation.methods.lista import Lista
@@ -144,7 +144,7 @@ class EstimationTask(AbstractTask):
         return (*keys, "test_channel") if self.test_channel else keys
 
     def figures(self, findings: Findings) -> Sequence[Figure]:
-        return figures.figures(findings, self.problem.layout, self.snr_db)
+        return figures.describe(findings, self.problem.layout, self.snr_db)
 
     def notes(self, findings: Findings) -> Sequence[str]:
         return notes.set_up(self.evaluation)

@@ -1,6 +1,5 @@
 """The state of an exact solver, and the cheap ways to advance it."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from linklearn.core.threads import usable_cores
 from linklearn.rl.kernels.bellman import follow, gather, improve, raise_absorbing
 from linklearn.rl.mdp import Mdp
 
@@ -57,7 +57,7 @@ class Iteration:
         self.in_place = False
         self.rounding = float(_ROUNDING)
         self._first_range = 0.0
-        threads = min(os.cpu_count() or 1, max(mdp.transitions.nnz // _OUTCOMES_PER_THREAD, 1))
+        threads = min(len(usable_cores()), max(mdp.transitions.nnz // _OUTCOMES_PER_THREAD, 1))
         ends = np.unique(np.linspace(0, count, threads + 1).astype(int)).tolist()
         self._blocks = [_Block(mdp, *span) for span in pairwise(ends)]
         self._whole = _Block(mdp, 0, count)

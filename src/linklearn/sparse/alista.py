@@ -16,15 +16,17 @@ from linklearn.learning.training import BatchSize, LearningRate, Steps
 from linklearn.sparse.lista_network import pseudo_inverse
 from linklearn.sparse.signals import Data, Matrix, Sizes
 from linklearn.sparse.thresholding import Thresholding
-from linklearn.sparse.unfolding import Builder, Unfolded
+from linklearn.sparse.unfolding import AbstractUnfolded, Builder
 
 _RIDGE = 1e-4
 
 
-class Alista(Unfolded):
-    """Attributes:
-    selection: The entries that the last layer lets pass, over the mean size of a support. The
-        count rises evenly from the first layer.
+class Alista(AbstractUnfolded):
+    """It learns two numbers for each layer.
+
+    Attributes:
+        selection: The entries that the last layer lets pass, over the mean size of a support. The
+            count rises evenly from the first layer.
     """
 
     selection: float = pydantic.Field(1.2, ge=0, le=10)

@@ -15,7 +15,7 @@ from jaxtyping import Array, Float
 
 from linklearn.core.model import stored
 from linklearn.sparse.iteration import AbstractIteration, PerLayer, Unrolled
-from linklearn.sparse.method import Baseline, Layered
+from linklearn.sparse.method import AbstractBaseline, AbstractLayered
 from linklearn.sparse.planes import Operator, Planes, energy, times, to_operator
 from linklearn.sparse.signals import Data
 from linklearn.sparse.thresholding import soft_threshold
@@ -25,8 +25,10 @@ _State = tuple[Planes, Planes, Float[Array, "sample 1"]]
 
 @stored("amp")
 class MessagePassing(AbstractIteration):
-    """Attributes:
-    factors: α, the threshold over the residual's root mean square.
+    """The iterations, one for each factor.
+
+    Attributes:
+        factors: α, the threshold over the residual's root mean square.
     """
 
     matrix: Operator
@@ -62,7 +64,7 @@ class MessagePassing(AbstractIteration):
         return self.layers * parts * (4 * self.matrix.size + 10 * unknowns + 5 * measurements)
 
 
-class Amp(Baseline, Layered):
+class Amp(AbstractBaseline, AbstractLayered):
     setting: ClassVar[str] = "threshold, in deviations of the residual"
     span: ClassVar[tuple[float, float]] = (0.5, 3.0)
 

@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from linklearn.sparse.method import Baseline, Layered
+from linklearn.sparse.method import AbstractBaseline, AbstractLayered
 from linklearn.sparse.signals import Data
 from linklearn.sparse.thresholding import Thresholding
 
 
-class Ista(Baseline, Layered):
+class Ista(AbstractBaseline, AbstractLayered):
     setting: ClassVar[str] = "penalty λ, for columns and non-zero entries of unit mean energy"
     span: ClassVar[tuple[float, float]] = (1e-3, 100.0)
 

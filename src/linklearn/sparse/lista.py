@@ -8,13 +8,15 @@ from linklearn.sparse.lista_network import LEARNING_RATE, Learn, Lista, Offsets,
 from linklearn.sparse.method import tune
 from linklearn.sparse.signals import Data, Sizes
 from linklearn.sparse.thresholding import Thresholding
-from linklearn.sparse.unfolding import Unfolded
+from linklearn.sparse.unfolding import AbstractUnfolded
 
 
-class LearnedIsta(Unfolded):
-    """Attributes:
-    learn: The thresholds alone, also one W and F that are `tied` across the layers, or `all` three
-        for each layer.
+class LearnedIsta(AbstractUnfolded):
+    """ISTA with trained thresholds, and perhaps trained matrices.
+
+    Attributes:
+        learn: The thresholds alone, also one W and F that are `tied` across the layers, or `all`
+            three for each layer.
     """
 
     learn: Learn = "tied"

@@ -25,9 +25,11 @@ _COARSE_STRIDE = 8
 
 @dataclass(frozen=True)
 class Fitted:
-    """Attributes:
-    solvers: One for all SNRs, or one for each.
-    parameters: The real numbers that were fitted.
+    """What fitting a sparse method gives.
+
+    Attributes:
+        solvers: One for all SNRs, or one for each.
+        parameters: The real numbers that were fitted.
     """
 
     solvers: tuple[Solver, ...]
@@ -37,7 +39,7 @@ class Fitted:
     notes: Sequence[str] = ()
 
 
-class SparseMethod(AbstractMethod):
+class AbstractRecovery(AbstractMethod):
     """A method that recovers signals from their measurements alone."""
 
     @abstractmethod
@@ -47,9 +49,11 @@ class SparseMethod(AbstractMethod):
     def fit(self, data: Data, seed: int) -> Fitted: ...
 
 
-class Layered(SparseMethod):
-    """Attributes:
-    layers: Or iterations. By default, the study's.
+class AbstractLayered(AbstractRecovery):
+    """A method with a depth.
+
+    Attributes:
+        layers: Or iterations. By default, the study's.
     """
 
     layers: Layers | None = None
@@ -60,7 +64,7 @@ class Layered(SparseMethod):
         return self.layers
 
 
-class Baseline(SparseMethod):
+class AbstractBaseline(AbstractRecovery):
     """A classical method with one setting, which is tuned on validation data for each SNR.
 
     Attributes:

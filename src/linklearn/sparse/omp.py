@@ -11,7 +11,7 @@ from jaxtyping import Float, Inexact, Int
 from linklearn.core.model import stored
 from linklearn.core.threads import across_cores
 from linklearn.core.units import from_db
-from linklearn.sparse.method import Baseline
+from linklearn.sparse.method import AbstractBaseline
 from linklearn.sparse.model import Estimates
 from linklearn.sparse.signals import Data, Matrix, Vectors, energies
 
@@ -23,11 +23,13 @@ _LEAST_PIVOT = 1e-5
 @stored("pursuit")
 @dataclass(frozen=True)
 class Pursuit:
-    """Attributes:
-    atoms: The matrix with unit columns, conjugated. `norms` are those that they had.
-    gram: Row i holds the correlations of atom i with all.
-    floor: The share of the measurements' energy at which to stop.
-    typical_atoms: The count that `flops` assumes.
+    """The solver, with what it can compute before any signal.
+
+    Attributes:
+        atoms: The matrix with unit columns, conjugated. `norms` are those that they had.
+        gram: Row i holds the correlations of atom i with all.
+        floor: The share of the measurements' energy at which to stop.
+        typical_atoms: The count that `flops` assumes.
     """
 
     atoms: Matrix
@@ -57,7 +59,7 @@ class Pursuit:
         return (8 if np.iscomplexobj(self.atoms) else 2) * products
 
 
-class Omp(Baseline):
+class Omp(AbstractBaseline):
     setting: ClassVar[str] = "residual at which to stop, over the noise"
     span: ClassVar[tuple[float, float]] = (0.2, 1e4)
 

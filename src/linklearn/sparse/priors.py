@@ -17,8 +17,10 @@ PerSignal = Float[Array, "sample 1"]
 
 @stored("spike-and-slabs")
 class Prior(eqx.Module):
-    """Attributes:
-    log_odds: Of each slab against the spike.
+    """A spike at zero and some Gaussian slabs.
+
+    Attributes:
+        log_odds: Of each slab against the spike.
     """
 
     log_odds: Float[Array, " slab"]

@@ -121,9 +121,11 @@ class AbstractGenerated(AbstractProblem):
 
 
 class Gaussian(AbstractGenerated):
-    """Attributes:
-    condition: Replaces the singular values with log-spaced ones of this ratio, before the columns
-        are normalised.
+    """Independent Gaussian entries.
+
+    Attributes:
+        condition: Replaces the singular values with log-spaced ones of this ratio, before the
+            columns are normalised.
     """
 
     model: Literal["gaussian"] = "gaussian"

@@ -23,7 +23,7 @@ from linklearn.sparse.amp import Amp
 from linklearn.sparse.convergence import contraction_rate
 from linklearn.sparse.ista import Fista, Ista
 from linklearn.sparse.lista import LearnedIsta
-from linklearn.sparse.method import Fitted, Layered, Layers, SparseMethod
+from linklearn.sparse.method import AbstractLayered, AbstractRecovery, Fitted, Layers
 from linklearn.sparse.model import Recoverer, Solver
 from linklearn.sparse.omp import Omp
 from linklearn.sparse.oracle import Oracle
@@ -45,9 +45,11 @@ _TIMED_SIGNALS = 512
 
 
 class SparseTask(AbstractTask):
-    """Attributes:
-    layers: Of every unfolded method, and the iterations of every baseline but OMP.
-    target_nmse_db: The report gives the layers that each method needs to reach it.
+    """Recover sparse signals from fewer measurements than unknowns.
+
+    Attributes:
+        layers: Of every unfolded method, and the iterations of every baseline but OMP.
+        target_nmse_db: The report gives the layers that each method needs to reach it.
     """
 
     method_table: ClassVar[Mapping[str, type[AbstractMethod]]] = {
@@ -121,11 +123,11 @@ class SparseTask(AbstractTask):
         return Sizes(*self.problem.shape, self.problem.is_complex, train, len(self.snr_db))
 
     def complete(self, method: AbstractMethod) -> AbstractMethod:
-        if isinstance(method, Layered) and method.layers is None:
+        if isinstance(method, AbstractLayered) and method.layers is None:
             return method.model_copy(update={"layers": self.layers})
         return method
 
-    def plan(self, method: SparseMethod | Oracle) -> Plan:
+    def plan(self, method: AbstractRecovery | Oracle) -> Plan:
         split = self._splits()[0]
         if isinstance(method, Oracle):
             if split and self.problem.recorded[thinned(split.train, 1000)].all():
@@ -138,7 +140,7 @@ class SparseTask(AbstractTask):
         """The matrix and signals of one seed. A file of signals needs its `split`."""
         return open_data(self.problem, self.samples, self.snr_db, split, seed)
 
-    def evaluate(self, method: SparseMethod | Oracle, seed: int) -> Outcome:
+    def evaluate(self, method: AbstractRecovery | Oracle, seed: int) -> Outcome:
         if isinstance(method, Oracle):
             scores = [_score_oracle(method, self.data(seed, split)) for split in self._splits()]
             return Outcome(joined(scores))

@@ -35,11 +35,13 @@ def soft_threshold(values: Planes, threshold: ArrayLike) -> Planes:
 
 @stored("thresholding")
 class Thresholding(AbstractIteration):
-    """Attributes:
-    encoder: W. With a leading axis, one for each layer.
-    feedback: The factors of F, in the order they apply. They have that axis if W has.
-    momenta: FISTA's extrapolation before each layer.
-    trusted: How many of the largest entries each layer lets pass unshrunk (support selection).
+    """Any number of those layers.
+
+    Attributes:
+        encoder: W. With a leading axis, one for each layer.
+        feedback: The factors of F, in the order they apply. They have that axis if W has.
+        momenta: FISTA's extrapolation before each layer.
+        trusted: How many of the largest entries each layer lets pass unshrunk (support selection).
     """
 
     encoder: Operator

@@ -18,7 +18,7 @@ from linklearn.core.task import Plan
 from linklearn.core.units import format_bytes, from_db
 from linklearn.learning.training import BatchSize, LearningRate, Steps, train
 from linklearn.sparse.iteration import AbstractIteration
-from linklearn.sparse.method import Fitted, Layered, validation_db
+from linklearn.sparse.method import AbstractLayered, Fitted, validation_db
 from linklearn.sparse.planes import Planes, energy, to_planes
 from linklearn.sparse.signals import Data, Sizes
 
@@ -30,9 +30,11 @@ _COPIES_IN_TRAINING = 7
 """Of each parameter: itself, the network, the best so far, two gradients and Adam's moments."""
 
 
-class Unfolded(Layered):
-    """Attributes:
-    guidance: The weight in the loss of the mean over all layers, beside that of the last.
+class AbstractUnfolded(AbstractLayered):
+    """An iteration whose layers are trained.
+
+    Attributes:
+        guidance: The weight in the loss of the mean over all layers, beside that of the last.
     """
 
     role: ClassVar[Role] = Role.LEARNED

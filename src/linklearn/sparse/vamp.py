@@ -9,11 +9,11 @@ import pydantic
 
 from linklearn.core.units import from_db
 from linklearn.learning.training import BatchSize, LearningRate, Steps
-from linklearn.sparse.method import Baseline, Layered
+from linklearn.sparse.method import AbstractBaseline, AbstractLayered
 from linklearn.sparse.planes import to_parts, to_planes
 from linklearn.sparse.priors import Prior
 from linklearn.sparse.signals import Data, Sizes
-from linklearn.sparse.unfolding import Builder, Unfolded
+from linklearn.sparse.unfolding import AbstractUnfolded, Builder
 from linklearn.sparse.vamp_network import Basis, Schedule, VampNetwork
 
 _FIRST_DENSITY = 0.25
@@ -21,7 +21,7 @@ _FIRST_SNR = 100.0
 _SHOWN_SIGNALS = 128
 
 
-class Vamp(Baseline, Layered):
+class Vamp(AbstractBaseline, AbstractLayered):
     knows: ClassVar[str] = (
         "the matrix, the SNR and the true prior (for a file of signals, a Bernoulli-Gaussian fit)"
     )
@@ -42,9 +42,11 @@ class Vamp(Baseline, Layered):
         return damped
 
 
-class LearnedVamp(Unfolded):
-    """Attributes:
-    slabs: The Gaussians that the learned prior has beside its spike at zero.
+class LearnedVamp(AbstractUnfolded):
+    """VAMP with a trained prior, and trained corrections in each layer.
+
+    Attributes:
+        slabs: The Gaussians that the learned prior has beside its spike at zero.
     """
 
     knows: ClassVar[str] = "the matrix and training signals, but neither their prior nor the SNR"
