@@ -76,7 +76,7 @@ class LearnedLmmse(AbstractTrained):
         atoms = _atoms(layout)
         batch_size = 32 if atoms <= 512 else 8 if atoms <= 8192 else 4 if atoms <= 2**17 else 1
         affordable = min(500_000_000 // atoms, 12 * num_samples) // batch_size
-        return int(np.clip(round(affordable, -2), 500, 3000 if atoms > 256 else 7000)), batch_size
+        return int(np.clip(round(affordable, -2), 500, 3000 if atoms > 256 else 10_000)), batch_size
 
     def plan(self, layout: Layout) -> Plan:
         parameters = count_parameters(untrained_priors(layout, self.stages, self.hidden, 0))
