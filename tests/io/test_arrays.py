@@ -118,6 +118,15 @@ def test_a_declared_size_is_checked_before_anything_is_allocated(tmp_path, name)
         tracemalloc.stop()
 
 
+def test_a_damaged_row_or_column_of_a_table_is_never_dropped_silently(tmp_path):
+    row = "(1.5+2j),(0.5-1j),(2.5+0j)"
+    (path := tmp_path / "h.csv").write_text(f",0,1,2\nn/a,{row}\n1,{row}\n")
+    assert read_array(path).tolist() == [[1.5 + 2j, 0.5 - 1j, 2.5]] * 2
+    path.write_text(f",0,1,2,3\n0,{row},\n1,{row},\n")
+    with pytest.raises(InputError, match="the last column, '3', has no number"):
+        read_array(path)
+
+
 def test_several_variables_are_listed_as_choices(tmp_path):
     np.savez(tmp_path / "h.npz", up=VALUES, down=VALUES)
     with pytest.raises(InputError, match=r"the choices are up \(40 x 6 x 3, complex128\), down"):

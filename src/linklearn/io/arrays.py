@@ -254,7 +254,7 @@ def _unpack(name: str, value: Any) -> dict[str, np.ndarray]:
     if array.dtype.kind in "biufcU":
         return {name: array}
     if array.dtype.names and array.size == 1:
-        return _unpack(name, {field: array.flat[0][field] for field in array.dtype.names})
+        return _unpack(name, {field: array[field].flat[0] for field in array.dtype.names})
     if not array.dtype.names and array.dtype.kind != "O":
         return {}
     items = [_unpack(name, item) for item in array.ravel("F")]

@@ -16,6 +16,7 @@ from linklearn.io.numbers import parse_numbers
 _SEPARATORS = (";", "\t", "|", ",", " ")
 _MAX_TITLE_LINES = 50
 _MAX_BYTES = 2_000_000_000
+_DECIMAL = re.compile(r"[(（]?-?\d*[.,]\d[\d\s.,+eE-]*[ij]?[)）]?")
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", ""), False),
@@ -125,9 +126,12 @@ def read_matrix(path: Path) -> np.ndarray:
     first = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
         raise InputError(f"{path}: holds no rows of numbers")
-    has_index = first > 0 and rows[first - 1][1][0] == ""
+    header = rows[first - 1][1] if first else []
+    has_index = header[:1] == [""]
     rows = [(line, cells[has_index:]) for line, cells in rows[first:]]
     width = len(rows[0][1])
+    if width > 2 and len(header) - has_index == width + 1:
+        raise InputError(f"{path}: the last column, {header[-1]!r}, has no number in its first row")
     for line, cells in rows:
         if len(cells) != width:
             raise InputError(
@@ -195,5 +199,5 @@ def _is_data(cells: list[str]) -> bool:
     is_numbering = len(cells) > 2 and cells == [str(index) for index in range(len(cells))]
     looks_numeric = re.fullmatch(r"[\d\s.,()+−*eEijIJ-]*\d[ijIJ)]*", cells[0])
     # A row with a bad first cell must be refused, and not dropped as if it were a header.
-    has_decimals = len(cells) > 1 and all(re.fullmatch(r"-?\d*[.,]\d+", x) for x in cells[1:])
+    has_decimals = len(cells) > 1 and all(map(_DECIMAL.fullmatch, cells[1:]))
     return has_decimals or (bool(looks_numeric) and not is_numbering)

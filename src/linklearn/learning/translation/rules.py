@@ -18,9 +18,8 @@ def evaluate(graph: Graph, traced: Any, *inputs: str) -> list[str]:
         names[variable] = graph.constant(value, variable.aval.dtype)
 
     def name(atom: Any) -> str:
-        return (
-            graph.constant(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else names[atom]
-        )
+        dtype = atom.aval.dtype
+        return graph.constant(atom.val, dtype) if isinstance(atom, Literal) else names[atom]
 
     for each in program.eqns:
         arguments, types = list(map(name, each.invars)), [atom.aval for atom in each.invars]
