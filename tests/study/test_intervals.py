@@ -23,6 +23,13 @@ def test_one_seed_gives_students_interval_over_the_units(count):
     assert found.high - found.low == pytest.approx(expected.high - expected.low, rel=0.04)
 
 
+def test_units_without_energy_leave_the_interval_finite():
+    energies = np.array([0, 0, 0, 0, 1.0, 2.0])
+    low, high = (Score(NMSE.name, energies * errors, energies) for errors in (0.1, np.arange(6)))
+    found = difference(NMSE, [high], [low])
+    assert found.low < found.value < found.high
+
+
 def test_exact_scores_give_students_interval_over_the_seeds():
     values = [1.0, 1.4, 0.7, 1.1]
     found = interval(MEAN, [Score.exact("mean", value) for value in values])

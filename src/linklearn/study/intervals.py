@@ -74,10 +74,13 @@ class _Spread:
         totals = np.array([score.totals for score in by_seed], dtype=float)
         weights = np.array([score.weights for score in by_seed], dtype=float)
         counts = _resampling_counts(totals.shape[1])
+        # A resample of nothing but silent units, such as signals that are all zero, has no ratio.
+        if not (unit_weights := weights.sum(axis=0)).all():
+            counts = counts[counts @ unit_weights > 0]
         return cls(
             pooled(metric, by_seed),
             metric.of(totals.sum(axis=1), weights.sum(axis=1)),
-            metric.of(counts @ totals.sum(axis=0), counts @ weights.sum(axis=0)),
+            metric.of(counts @ totals.sum(axis=0), counts @ unit_weights),
             totals.shape[1],
         )
 
