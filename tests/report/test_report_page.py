@@ -6,11 +6,12 @@ import subprocess
 
 import pandas as pd
 import pytest
+from matplotlib import rc_context
 from matplotlib.colors import to_hex
 
 from linklearn.core.figures import Figure, Panel, Series
 from linklearn.core.method import Role
-from linklearn.report.drawing import draw, method_looks
+from linklearn.report.drawing import STYLE, draw, method_looks
 
 
 def test_the_page_leads_with_the_verdict_and_stands_alone(swept):
@@ -117,3 +118,21 @@ def test_a_browser_shows_the_page_wide_and_narrow(swept, tmp_path):
         assert view["verdictTop"] < 300
         assert len(view["images"]) == 2
         assert min(view["images"]) >= 300
+
+
+@pytest.mark.parametrize("ends", [(2e-6, 2e-6), (1.1e5, 1.3e5), (2e-6, 6e-6), (3, 28), (1, 1e6)])
+def test_labels_on_a_logarithmic_axis_are_several_and_apart(ends):
+    series = [Series(label="net", x=ends, y=[1, 2])]
+    panel = Panel(x_label="x", y_label="y", series=series, x_log=True)
+    with rc_context(STYLE):
+        canvas = draw(Figure(name="cost", title="", caption="", panels=[panel] * 3), {})
+        canvas.draw_without_rendering()
+    axes = canvas.axes[0]
+    left, right = axes.get_xlim()
+    shown = [
+        label.get_window_extent()
+        for label in axes.get_xticklabels(which="both")
+        if label.get_text() and left <= label.get_position()[0] <= right
+    ]
+    assert len(shown) >= 2
+    assert all(box.count_overlaps(shown) == 1 for box in shown)

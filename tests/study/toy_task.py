@@ -111,6 +111,10 @@ class ToyTask(AbstractTask):
     def metrics(self):
         return (LOSS,)
 
+    @property
+    def rivals(self):
+        return self._rivals
+
     def among(self, methods):
         task = self.model_copy()
         task._rivals = tuple(m for m in methods if self.rivalry and m.role is Role.BASELINE)

@@ -73,9 +73,15 @@ class Panel(_Data):
 
 
 class Figure(_Data):
-    """Panels side by side. `name` names the file in `figures/`."""
+    """Panels side by side.
+
+    Attributes:
+        name: Of its files in `figures/`.
+        ticks: The place and the text of each mark on the x axes. By default they are automatic.
+    """
 
     name: str = pydantic.Field(pattern=r"^[a-z0-9-]+$")
     title: str
     caption: str
     panels: Sequence[Panel]
+    ticks: Sequence[tuple[float, str]] = ()

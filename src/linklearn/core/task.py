@@ -61,7 +61,8 @@ class AbstractTask(Options):
     """The fields are the task's own keys of a study file.
 
     A study calls `among` and `prepare`, then `plan` and `evaluate` for each method, then `figures`,
-    `notes` and `remarks`.
+    `notes` and `remarks`. A task that can score one fit in several cases of a sweep splits
+    `evaluate` into `fit` and `score`, and names its `scoring_keys`.
 
     Attributes:
         method_table: The task's methods by name.
@@ -89,6 +90,11 @@ class AbstractTask(Options):
     @property
     def implied_methods(self) -> Sequence[str]:
         """Methods that the task's other keys call for, whether or not the study lists them."""
+        return ()
+
+    @property
+    def rivals(self) -> Sequence[AbstractMethod]:
+        """Any methods from `among` that the learned ones' own scores depend on."""
         return ()
 
     def among(self, methods: Sequence[Any]) -> "AbstractTask":
@@ -126,6 +132,22 @@ class AbstractTask(Options):
         Raises:
             MethodFailed: If the method diverges.
         """
+
+    def fit(self, method: Any, seed: int) -> Any:
+        """The part of `evaluate` that no `scoring_keys` affect."""
+        return None
+
+    def score(self, method: Any, fitted: Any, seed: int) -> Outcome:
+        """The rest of `evaluate`, given what `fit` returned in this case or in another."""
+        return self.evaluate(method, seed)
+
+    def idle_keys(self, method: Any) -> Sequence[str]:
+        """The dotted keys that change nothing for this method. A sweep over them runs it once."""
+        return ()
+
+    def scoring_keys(self, method: Any) -> Sequence[str]:
+        """The dotted keys that change nothing in this method's fit. A sweep over them fits once."""
+        return ()
 
     @abstractmethod
     def figures(self, findings: Findings) -> Sequence[Figure]:

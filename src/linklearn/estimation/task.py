@@ -135,11 +135,10 @@ class EstimationTask(AbstractTask):
         return self.evaluation.of_fit(fitted, seed)
 
     def idle_keys(self, method: Any) -> Sequence[str]:
-        """A sweep over these runs the method once."""
         return ("samples.train", "samples.validation") if isinstance(method, AbstractBound) else ()
 
     def scoring_keys(self, method: Any) -> Sequence[str]:
-        """A sweep over these fits the method once. Without a test channel a file splits anew."""
+        """Without a test channel a file splits anew."""
         keys = ("samples.test", "link", "noise_variance", "noise_error_db")
         return (*keys, "test_channel") if self.test_channel else keys
 

@@ -113,6 +113,10 @@ class ModulationTask(AbstractTask):
         main = self._contest.goal.metric
         return list(dict.fromkeys([main, SNR_GAIN, *metrics_of(self.link)]))
 
+    @property
+    def rivals(self) -> Sequence[AbstractBaseline]:
+        return self._baselines
+
     def among(self, methods: Sequence[Any]) -> "ModulationTask":
         self._check_code()
         task = self
@@ -139,7 +143,7 @@ class ModulationTask(AbstractTask):
         samples = self.samples.model_copy(update=limits)
         filled = {"metric": metric.name, "design_snr_db": design_db, "snr_db": snr_db}
         task = self.model_copy(update=filled | {"samples": samples})
-        task._contest = Contest(Goal(self.link, metric, design_db), snr_db, self._baselines)
+        task._contest = Contest(Goal(self.link, metric, design_db), snr_db, self.rivals)
         return task
 
     def complete(self, method: Any) -> AbstractMethod:

@@ -9,11 +9,10 @@ from typing import Any
 import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogFormatterSciNotation, LogLocator, MaxNLocator
 
 from linklearn.core.figures import Figure, Image, Panel, Series
 from linklearn.core.method import Role
-from linklearn.study.sweep_figures import TickedFigure
 
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -59,7 +58,6 @@ def method_looks(roles: Mapping[str, Role]) -> dict[str, Look]:
 def draw(figure: Figure, looks: Mapping[str, Look]) -> matplotlib.figure.Figure:
     """Call this, and save its result, under `STYLE`."""
     looks = {**_other_looks(figure, looks), **looks}
-    ticks = figure.ticks if isinstance(figure, TickedFigure) else ()
     columns = min(len(figure.panels), _PANELS_PER_ROW)
     rows = ceil(len(figure.panels) / columns)
     size = (6.8, 4.4) if columns == 1 else (9.0, 0.5 + rows * (3.6 if columns == 2 else 3.0))
@@ -68,8 +66,8 @@ def draw(figure: Figure, looks: Mapping[str, Look]) -> matplotlib.figure.Figure:
     for number, panel in enumerate(figure.panels, start=1):
         axes = canvas.add_subplot(rows, columns, number)
         _draw_panel(axes, panel, looks)
-        if ticks:
-            _mark(axes, ticks, room=70 // columns)
+        if figure.ticks:
+            _mark(axes, figure.ticks, room=70 // columns)
         handles |= {line.get_label(): line for line in axes.get_lines()}
     if shown := [line for label, line in handles.items() if not str(label).startswith("_")]:
         canvas.legend(handles=shown, loc="outside lower center", ncols=min(len(shown), 3 + columns))
@@ -108,8 +106,20 @@ def _draw_panel(axes: Axes, panel: Panel, looks: Mapping[str, Look]) -> None:
         _draw_image(axes, panel.image)
     for series in panel.series:
         _draw_series(axes, series, looks[series.label])
+    if panel.x_log:
+        _thin_log_labels(axes)
     if panel.equal_aspect:
         axes.set_aspect("equal")
+
+
+def _thin_log_labels(axes: Axes) -> None:
+    """On a short axis Matplotlib also labels the minor ticks, and the labels run together."""
+    left, right = axes.get_xlim()
+    axes.tick_params("x", which="minor", labelbottom=False)
+    if right / left < 20:
+        even = MaxNLocator(3, steps=(1, 2, 5, 10))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if right / left > 5 else even)
+        axes.xaxis.set_major_formatter(LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf)))
 
 
 def _draw_series(axes: Axes, series: Series, look: Look) -> None:

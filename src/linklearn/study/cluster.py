@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from linklearn.core.errors import InputError
+from linklearn.core.threads import usable_cores
 
 try:
     import dask
@@ -87,10 +88,7 @@ async def _knock(address: str) -> None:
 
 def _shares(workers: int) -> list[list[int]]:
     """The cores of each worker. Workers have cores in common only if they outnumber them."""
-    if hasattr(os, "sched_getaffinity"):
-        cores = sorted(os.sched_getaffinity(0))
-    else:
-        cores = list(range(os.cpu_count() or 1))
+    cores = usable_cores()
     if workers > len(cores):
         return [cores[number % len(cores) :][:1] for number in range(workers)]
     return [share.tolist() for share in np.array_split(cores, workers)]

@@ -13,12 +13,12 @@ import pandas as pd
 import pydantic
 
 from linklearn.core.errors import InputError
+from linklearn.core.figures import Figure
 from linklearn.core.scores import Metric
 from linklearn.study import records
 from linklearn.study.folder import ResultFolder, is_result, read_index
 from linklearn.study.result import Entrant, Result, Summary
 from linklearn.study.sweep import spell
-from linklearn.study.sweep_figures import TickedFigure
 from linklearn.study.verdict import Verdict
 
 _SUMMARY = Path("scores", "summary.json")
@@ -70,7 +70,7 @@ def read_summary(folder: Path) -> Summary:
             name: pydantic.TypeAdapter(kind).validate_python(stored[name])
             for name, kind in _PLAIN.items()
         }
-        figures = [TickedFigure.model_validate(figure) for figure in stored["figures"]]
+        figures = [Figure.model_validate(figure) for figure in stored["figures"]]
         return Summary(table=pd.DataFrame(stored["table"]), figures=figures, **plain)
     except (OSError, ValueError, KeyError, TypeError) as error:
         why = f"{type(error).__name__}: {error}".partition("\n")[0]

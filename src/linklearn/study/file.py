@@ -17,8 +17,8 @@ from linklearn.core.method import AbstractMethod
 from linklearn.core.options import Options, Several, parse
 from linklearn.core.scores import Point
 from linklearn.core.task import AbstractTask
+from linklearn.core.threads import one_blas_thread
 from linklearn.study import sweep as sweeps
-from linklearn.study.blas import one_blas_thread
 from linklearn.study.fingerprints import file_digest, named_files
 from linklearn.study.resolved import resolved_tables
 from linklearn.study.tasks import task_class

@@ -15,7 +15,7 @@ from linklearn.core.errors import InputError, MethodFailed, MethodSkipped
 from linklearn.core.seeds import derive_seed
 from linklearn.core.task import Outcome
 from linklearn.study.file import Case, Study
-from linklearn.study.variants import Staged, Variant
+from linklearn.study.variants import Variant
 
 
 @dataclass(frozen=True)
@@ -104,20 +104,15 @@ def run_jobs(
     """Runs methods, each given by its case and its name, that have the same fit."""
     seed, (first, name) = derive_seed(master_seed, repeat), work[0]
     try:
-        task = first.task
-        fitted = task.fit(first.methods[name], seed) if isinstance(task, Staged) else None
+        fitted = first.task.fit(first.methods[name], seed)
     except Exception as error:
         return [Failure.of(error)] * len(work)
     return [_scored(case, name, fitted, seed, repeat) for case, name in work]
 
 
 def _scored(case: Case, name: str, fitted: Any, seed: int, repeat: int) -> Outcome | Failure:
-    task, method = case.task, case.methods[name]
     try:
-        if isinstance(task, Staged):
-            outcome = task.score(method, fitted, seed)
-        else:
-            outcome = task.evaluate(method, seed)
+        outcome = case.task.score(case.methods[name], fitted, seed)
     except Exception as error:
         return Failure.of(error)
     if not all(np.isfinite(score.totals).all() for score in [*outcome.test, *outcome.validation]):

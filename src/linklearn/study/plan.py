@@ -8,7 +8,7 @@ from linklearn.core.errors import MethodSkipped, blamed_on
 from linklearn.core.method import Role
 from linklearn.core.scores import Point
 from linklearn.core.task import Plan
-from linklearn.study.blas import one_blas_thread
+from linklearn.core.threads import one_blas_thread
 from linklearn.study.file import Case, Study, blame_for
 from linklearn.study.sweep import common_part, labelled
 from linklearn.study.variants import Variant, keys_of

@@ -11,8 +11,8 @@ from uuid import uuid4
 from distributed import Client, KilledWorker
 
 from linklearn.core.errors import InputError, MethodFailed
+from linklearn.core.threads import one_blas_thread
 from linklearn.study import records
-from linklearn.study.blas import one_blas_thread
 from linklearn.study.file import Case, Study, build_study
 from linklearn.study.jobs import Batch, Failure, Finished, as_they_end, run_jobs
 from linklearn.study.store import RunStopped

@@ -1,7 +1,6 @@
 """Runs the jobs that a study still needs, in this process or on Dask, and keeps each as it ends."""
 
 import logging
-import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,7 +9,7 @@ from typing import Any
 
 from linklearn.core.errors import InputError, blamed_on
 from linklearn.core.progress import track
-from linklearn.study.blas import one_blas_thread
+from linklearn.core.threads import one_blas_thread, usable_cores
 from linklearn.study.file import Study
 from linklearn.study.findings import summarise
 from linklearn.study.jobs import Batch, Failure, Finished, as_they_end, batches
@@ -66,7 +65,7 @@ def _run_in_turn(pending: Iterable[Batch]) -> Finished:
 
 
 def _run_in_threads(pending: Iterable[Batch]) -> Finished:
-    cores = os.cpu_count() or 1
+    cores = len(usable_cores())
     pool = ThreadPoolExecutor(cores)
     try:
         for batch, future in as_they_end(pending, lambda each: pool.submit(each.run), 4 * cores):

@@ -17,17 +17,7 @@ _MAX_PANELS = 9
 _MAX_TICKS = 8
 
 
-class TickedFigure(Figure):
-    """A figure that names the marks on its x axes.
-
-    Attributes:
-        ticks: The place and the text of each mark. By default they are automatic.
-    """
-
-    ticks: Sequence[tuple[float, str]] = ()
-
-
-def sweep_figures(table: "pd.DataFrame", metric: Metric, sweep: Sweep) -> Iterator[TickedFigure]:
+def sweep_figures(table: "pd.DataFrame", metric: Metric, sweep: Sweep) -> Iterator[Figure]:
     rows = table[table["metric"] == metric.name].dropna(axis="columns", how="all")
     if rows.empty:
         return
@@ -46,7 +36,7 @@ def _along(
     values: list[Any],
     others: list[str],
     number: int,
-) -> TickedFigure:
+) -> Figure:
     """One panel for each combination of the other columns."""
     are_numbers = not any(isinstance(value, str) for value in values)
     places = {value: value if are_numbers else index for index, value in enumerate(values)}
@@ -70,7 +60,7 @@ def _along(
     if len(panels) < len(groups):
         caption += f" These are {len(panels)} of {len(groups)} panels; results.csv has them all."
     is_marked = not are_numbers or len(values) <= _MAX_TICKS
-    return TickedFigure(
+    return Figure(
         name=f"sweep-{number}",
         title=f"{metric.label[:1].upper()}{metric.label[1:]} against {key}",
         caption=caption,

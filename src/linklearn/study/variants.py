@@ -1,32 +1,16 @@
 """The distinct pieces of work in a study, so that what a swept key does not affect is done once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from typing import Any, Protocol, runtime_checkable
 
 from linklearn.core.method import AbstractMethod, Role
 from linklearn.core.scores import Point
-from linklearn.core.task import AbstractTask, Outcome, Plan
+from linklearn.core.task import Plan
 from linklearn.study.file import Case, Study
 from linklearn.study.fingerprints import fingerprint
 from linklearn.study.sweep import labelled
-
-
-@runtime_checkable
-class Staged(Protocol):
-    """A task that can score one fit in several cases. `evaluate` is `fit` followed by `score`."""
-
-    def idle_keys(self, method: Any) -> Collection[str]:
-        """The task's dotted keys that change nothing in this method's outcome."""
-
-    def scoring_keys(self, method: Any) -> Collection[str]:
-        """The task's dotted keys that change nothing in this method's fit."""
-
-    def fit(self, method: Any, seed: int) -> Any: ...
-
-    def score(self, method: Any, fitted: Any, seed: int) -> Outcome: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,25 +50,18 @@ def keys_of(study: Study, case: Case, name: str) -> tuple[str, str]:
     def without(keys: Collection[str]) -> str:
         return fingerprint([*work, fingerprint(task, case.files, keys)], case.files)
 
-    idle = task.idle_keys(method) if isinstance(task, Staged) else ()
+    idle, scoring = task.idle_keys(method), task.scoring_keys(method)
     key = without(idle)
-    if method.role is Role.LEARNED and (rivals := sorted(_rivals(task, case))):
+    if method.role is Role.LEARNED and task.rivals:
+        rivals = sorted(fingerprint([type(one).__name__, one], case.files) for one in task.rivals)
         key += f"+{fingerprint(rivals, {})[:8]}"
-    return key, without([*idle, *task.scoring_keys(method)]) if isinstance(task, Staged) else key
+    return key, without([*idle, *scoring]) if scoring else key
 
 
 def without_rivals(job: str) -> str:
     """What stays of a job's name when a baseline is added to its study."""
     key, _, repeat = job.rpartition("-")
     return f"{key.partition('+')[0]}-{repeat}"
-
-
-def _rivals(task: AbstractTask, case: Case) -> Iterator[str]:
-    """A task that holds on to methods in `among` measures the learned ones against them."""
-    for held in (task.__pydantic_private__ or {}).values():
-        for each in held if isinstance(held, tuple | list) else ():
-            if isinstance(each, AbstractMethod):
-                yield fingerprint([type(each).__name__, each], case.files)
 
 
 @cache
