@@ -250,7 +250,7 @@ def _unpack(name: str, value: Any) -> dict[str, np.ndarray]:
         return {key: part for field in fields for key, part in field.items()}
     if not isinstance(value, np.ndarray | np.generic) or not value.size:
         return {}
-    array = np.asarray(value)
+    array: Any = np.asarray(value)
     if array.dtype.kind in "biufcU":
         return {name: array}
     if array.dtype.names and array.size == 1:
