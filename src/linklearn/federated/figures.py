@@ -6,8 +6,8 @@ import numpy as np
 
 from linklearn.core.figures import Figure, Panel, Series
 from linklearn.core.findings import Findings
+from linklearn.core.options import middle
 from linklearn.core.scores import NMSE
-from linklearn.estimation.figures import middle
 from linklearn.federated.scoring import WORST
 
 _VALIDATION = "validation NMSE (dB)"
@@ -15,7 +15,7 @@ _MOST_POINTS = 200
 _OFF_SCALE_DB = 3
 
 
-def figures(findings: Findings, snr_db: Sequence[float]) -> list[Figure]:
+def describe(findings: Findings, snr_db: Sequence[float]) -> list[Figure]:
     snr = middle(snr_db)
     point, at = snr_db.index(snr), f"At {snr:g} dB SNR"
     by_snr = [

@@ -92,9 +92,8 @@ def _read(member: Member) -> Channels:
     count = len(member.rows)
     size = min(member.source.axes.batch_size, 1 << (count - 1).bit_length())
     batches = np.pad(member.rows, (0, -count % size), "edge").reshape(-1, size)
-    return np.concatenate([expand(member.source.take(rows, member.seed)) for rows in batches])[
-        :count
-    ]
+    grids = [expand(member.source.take(rows, member.seed)) for rows in batches]
+    return np.concatenate(grids)[:count]
 
 
 def _aligned(shape: tuple[int, ...]) -> Channels:

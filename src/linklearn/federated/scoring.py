@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from linklearn.channels.noise import Noise
 from linklearn.core.scores import NMSE, Metric, Score
-from linklearn.core.splits import MAX_UNITS, Rows
+from linklearn.core.splits import MAX_UNITS, Rows, contiguous_blocks
 from linklearn.core.units import from_db, to_db
 from linklearn.estimation.filters import AbstractFilter
 from linklearn.federated.population import Part
@@ -39,10 +39,8 @@ class HeldOut:
 
         def of_batch(rows: Rows, variances: np.ndarray) -> np.ndarray:
             # The padding of a batch has no variance, which a filter may divide by.
-            truth, variances = (
-                self.part.channels[rows],
-                np.where(variances, variances, variances[0]),
-            )
+            variances = np.where(variances, variances, variances[0])
+            truth = self.part.channels[rows]
             noise = np.sqrt(variances).reshape(-1, 1, 1, 1, 1) * self._noise[rows]
             return _energies(filter.apply(self.setup.layout.pick(truth) + noise, variances), truth)
 
@@ -65,7 +63,7 @@ class HeldOut:
         most = min(counts.max(), MAX_UNITS if self.setup.stationary else _BLOCKS)
         units = places * most // np.repeat(counts, counts)
         if most < _BLOCKS:  # too few to resample, so the clients are resampled too
-            units = np.arange(len(units)) * min(MAX_UNITS, len(units)) // len(units)
+            units = contiguous_blocks(len(units), MAX_UNITS)
         return [
             Score.summed(NMSE.name, own, self._energies, units, {"snr_db": snr_db})
             for snr_db, own in zip(self.setup.snr_db, errors, strict=True)
@@ -76,7 +74,7 @@ class HeldOut:
         clients = self.by_client_db(errors).argmax(axis=1)
         for snr_db, own, client in zip(self.setup.snr_db, errors, clients, strict=True):
             rows = self._rows(client)
-            units, point = np.arange(len(rows)) * most // len(rows), {"snr_db": snr_db}
+            units, point = contiguous_blocks(len(rows), most), {"snr_db": snr_db}
             scores.append(Score.summed(WORST.name, own[rows], self._energies[rows], units, point))
         return scores
 

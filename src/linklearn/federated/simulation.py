@@ -1,6 +1,5 @@
 """Runs federated rounds in this process, with the clients of a round side by side on the cores."""
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,6 +8,7 @@ import numpy as np
 
 from linklearn.core.progress import track
 from linklearn.core.seeds import derive_seed
+from linklearn.core.threads import usable_cores
 from linklearn.federated.client import Client
 from linklearn.federated.messages import Message
 from linklearn.federated.server import Server
@@ -26,7 +26,7 @@ def run_rounds(
         return None if luck < dropout else clients[client].update(request, round)
 
     # Two threads for each core keep it busy while one of them is in Python.
-    with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(2 * len(usable_cores())) as pool:
         for round in track(range(rounds), "rounds"):
             cohort = server.pick()
             ask = partial(reply, server.request, round)

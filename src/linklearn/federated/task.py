@@ -201,7 +201,7 @@ class FederatedTask(AbstractTask):
         return evaluate(method, self.setup, self.population(seed), seed)
 
     def figures(self, findings: Findings) -> Sequence[Figure]:
-        return figures.figures(findings, self.snr_db)
+        return figures.describe(findings, self.snr_db)
 
     def notes(self, findings: Findings) -> Sequence[str]:
         return notes.set_up(self.setup, self.roster)

@@ -34,8 +34,10 @@ class Examples(NamedTuple):
 
 
 class Predictions(AbstractOutsideFilter):
-    """Attributes:
-    fitted: The user's object. If it has `num_parameters` or `flops`, the report shows them.
+    """What a user's own `predict` gives.
+
+    Attributes:
+        fitted: The user's object. If it has `num_parameters` or `flops`, the report shows them.
     """
 
     fitted: Any
