@@ -120,7 +120,9 @@ def test_a_browser_shows_the_page_wide_and_narrow(swept, tmp_path):
         assert min(view["images"]) >= 300
 
 
-@pytest.mark.parametrize("ends", [(2e-6, 2e-6), (1.1e5, 1.3e5), (2e-6, 6e-6), (3, 28), (1, 1e6)])
+@pytest.mark.parametrize(
+    "ends", [(2e-6, 2e-6), (1.1e5, 1.3e5), (2e-6, 6e-6), (3, 28), (1.3e-6, 7e-5), (1, 1e6)]
+)
 def test_labels_on_a_logarithmic_axis_are_several_and_apart(ends):
     series = [Series(label="net", x=ends, y=[1, 2])]
     panel = Panel(x_label="x", y_label="y", series=series, x_log=True)

@@ -116,9 +116,9 @@ def _thin_log_labels(axes: Axes) -> None:
     """On a short axis Matplotlib also labels the minor ticks, and the labels run together."""
     left, right = axes.get_xlim()
     axes.tick_params("x", which="minor", labelbottom=False)
-    if right / left < 20:
-        even = MaxNLocator(3, steps=(1, 2, 5, 10))
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if right / left > 5 else even)
+    if (span := right / left) < 100:
+        steps = LogLocator(subs=(1, 3) if span > 20 else (1, 2, 5))
+        axes.xaxis.set_major_locator(steps if span > 5 else MaxNLocator(3, steps=(1, 2, 5, 10)))
         axes.xaxis.set_major_formatter(LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf)))
 
 
