@@ -13,6 +13,8 @@ from linklearn.channels.grid import Axes, Grid
 from linklearn.core.errors import InputError
 from linklearn.core.options import Options
 from linklearn.core.splits import Rows
+from linklearn.core.threads import in_threads, one_blas_thread
+from linklearn.learning.batches import reuse_buffers
 from linklearn.learning.compilation import cache_compilations
 from linklearn.learning.pairs import from_pairs
 
@@ -79,9 +81,15 @@ class AbstractChannel(Options, ABC):
         if source.groups is not None and count > len(source.groups):
             raise InputError(f"count: the file has {len(source.groups):,} samples, got {count:,}")
         grids = np.empty((count, *source.axes.shape), np.complex64)
-        for start in range(0, count, step := source.axes.batch_size):
+        step = source.axes.batch_size
+
+        def fill(start: int) -> None:
             rows = np.arange(start, min(start + step, count))
             grids[start : start + step] = from_pairs(expand(source.take(rows, seed)))
+
+        reuse_buffers()
+        with one_blas_thread():
+            in_threads(fill, range(0, count, step))
         return grids if source.power == 1 else grids * np.float32(source.power**0.5)
 
 

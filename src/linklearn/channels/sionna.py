@@ -1,6 +1,9 @@
 """A Sionna channel model as a channel. Sionna is imported only when one is opened."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
+from threading import RLock
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +19,15 @@ from linklearn.learning.pairs import to_pairs
 
 _POWER_SAMPLES = 2048
 _DRAWN_AT_ONCE = 128  # Sionna holds every ray of every sample in memory
+
+_DRAWING = RLock()
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Sionna has one random state for the whole process."""
+    with _DRAWING:
+        yield
 
 
 class SionnaChannel(OwnCode, AbstractChannel):
@@ -58,6 +70,7 @@ class SionnaChannel(OwnCode, AbstractChannel):
 
         return Source(f"Sionna's {type(self.sampler).__name__}", axes, take, power=power)
 
+    @_one_at_a_time()
     def _draw(self, grid: Grid, count: int, seed: int, power: float = 1.0) -> Paths:
         try:
             import sionna.phy

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -30,6 +31,15 @@ def in_threads(work: Callable[[ItemT], ResultT], items: Sequence[ItemT]) -> list
         return list(map(work, items))
     with ThreadPoolExecutor(len(usable_cores())) as pool:
         return list(pool.map(work, items))
+
+
+def one_ahead(items: Iterator[ItemT]) -> Iterator[ItemT]:
+    """Yields `items`, and makes the next in another thread while the caller uses this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(lambda: list(islice(items, 1)))
+        while made := coming.result():
+            coming = pool.submit(lambda: list(islice(items, 1)))
+            yield from made
 
 
 def across_cores(

@@ -13,7 +13,9 @@ from linklearn.channels.base import Source, expand
 from linklearn.channels.draws import AbstractDraws
 from linklearn.channels.noise import Noise
 from linklearn.core.splits import MAX_UNITS, Rows, thinned, units_of
+from linklearn.core.threads import one_ahead
 from linklearn.estimation.pilots import Layout
+from linklearn.learning.batches import reuse_buffers
 from linklearn.learning.pairs import Pairs, from_pairs
 
 _POOL_BYTES = 300_000_000
@@ -59,11 +61,11 @@ class Data:
 
     def batches(self) -> Iterator[Batch]:
         labels = self._labels()
-        for number, (rows, count) in enumerate(self._chunks()):
+        drawn = ((*chunk, self.source.take(chunk[0], self.seed)) for chunk in self._chunks())
+        for number, (rows, count, draws) in enumerate(one_ahead(drawn)):
             places = number * len(rows) + np.arange(count)
             units = places * self.num_units // len(self) if labels is None else labels[places]
             seeds = np.array([self.seed, rows[0]], np.uint32)
-            draws = self.source.take(rows, self.seed)
             yield Batch(rows, count, units, *_observe(draws, seeds, self.layout, self.noise))
 
     def pool(self) -> tuple[AbstractDraws, int]:
@@ -92,6 +94,7 @@ class Data:
         return units_of(self.source.groups[self.rows], grouped=self.source.grouped)
 
     def _chunks(self) -> Iterator[tuple[Rows, int]]:
+        reuse_buffers()
         size = self.layout.axes.batch_size
         for start in range(0, len(self), size):
             rows = np.asarray(self.rows[start : start + size])
