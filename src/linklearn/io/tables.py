@@ -151,10 +151,11 @@ def write_table(
         staged(path, replace=replace) as draft,
         draft.open("w", encoding="utf-8", newline="") as file,
     ):
-        csv.writer(file).writerows(map(_inert, row) for row in (headings, *rows))
+        csv.writer(file).writerows(map(inert, row) for row in (headings, *rows))
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
+    """Keeps a spreadsheet from running a user's text as a formula. Plain numbers stay."""
     is_formula = isinstance(cell, str) and re.match(r"[=@\t\r]|[+-](?!\d*\.?\d*$)", cell)
     return f"'{cell}" if is_formula else cell
 

@@ -15,6 +15,7 @@ import pydantic
 from linklearn.core.errors import InputError
 from linklearn.core.figures import Figure
 from linklearn.core.scores import Metric
+from linklearn.io.tables import inert
 from linklearn.study import records
 from linklearn.study.folder import ResultFolder, is_result, read_index
 from linklearn.study.result import Entrant, Result, Summary
@@ -80,14 +81,8 @@ def read_summary(folder: Path) -> Summary:
 
 
 def _write_csv(path: Path, table: pd.DataFrame) -> None:
-    texts = {name: table[name].map(_inert) for name in table.select_dtypes(exclude="number")}
+    texts = {name: table[name].map(inert) for name in table.select_dtypes(exclude="number")}
     table.assign(**texts).to_csv(path, index=False, lineterminator="\n")
-
-
-def _inert(value: Any) -> Any:
-    """Keeps a spreadsheet from running a user's text as a formula."""
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if is_formula else value
 
 
 def _write_json(path: Path, content: Any, indent: int | None = None) -> None:

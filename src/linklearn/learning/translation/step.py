@@ -10,9 +10,11 @@ from linklearn.learning.translation.graph import Graph
 
 @dataclass(frozen=True)
 class Step:
-    """Attributes:
-    inputs: Their names in the graph.
-    types, result: The `shape` and `dtype` of each input, and of the first output.
+    """One primitive of a traced function, on its way into the graph.
+
+    Attributes:
+        inputs: Their names in the graph.
+        types, result: The `shape` and `dtype` of each input, and of the first output.
     """
 
     graph: Graph
