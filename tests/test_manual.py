@@ -70,7 +70,7 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 @pages_with("toml")
 def test_study_examples_are_valid(page):
     for tables in map(tomllib.loads, blocks(page, "toml")):
-        if "task" in tables and not re.search(r"'paths?':|\w:[A-Z]", str(tables)):
+        if "task" in tables and not re.search(r"'(path|files)':|\w:[A-Z]", str(tables)):
             assert read_study(tables).methods
 
 
