@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import linklearn
-from linklearn.channels import Cdl, Grid, Noise
-from linklearn.estimation import Pilots
+from linklearn.channels import Cdl, Grid, Noise, Spatial
+from linklearn.estimation import LearnedLmmse, Pilots, fit
 from linklearn.estimation.data import Data
 from linklearn.estimation.spectral.dictionary import Dictionary
 from linklearn.estimation.spectral.solver import refine
@@ -98,7 +98,9 @@ def test_conjugate_gradients_reach_the_dense_lmmse_solution(subcarriers):
     @jax.jit
     def solve(observed):
         misfit = dictionary.analyse(dictionary.reduce(observed))
-        solution, _ = refine(dictionary, 0 * misfit, misfit, 1 / prior, jnp.ones(()), 32)
+        solution, _ = refine(
+            dictionary, 0 * misfit, misfit, 1 / prior, jnp.ones(()), 32, steady=False
+        )
         return dictionary.expand(solution)
 
     # Expanding every unit coefficient gives the atoms as one dense matrix.
@@ -125,3 +127,11 @@ def test_the_gradients_of_a_network_are_those_of_backpropagation_by_hand():
     np.testing.assert_allclose(gradient.weights[1].T, 2 / 7 * errors.T @ activations, atol=5e-3)
     masked = errors @ last.T * (activations > 0)
     np.testing.assert_allclose(gradient.weights[0], 2 / 7 * inputs.T @ masked, atol=5e-3)
+
+
+def test_rounding_errors_do_not_grow_in_the_solve(noisy):
+    channel = Spatial(antennas=16)
+    model = fit(LearnedLmmse(stages=1, steps=300), channel, samples=2000)
+    observed = noisy(channel.sample(500), 0.01)
+    first, second = (model(each, 0.01) for each in (observed, observed * (1 + 2e-7)))
+    assert np.abs(first - second).max() < 1e-4

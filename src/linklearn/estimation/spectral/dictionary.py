@@ -34,16 +34,18 @@ class Dictionary(eqx.Module):
     """The atoms that the training channels call for.
 
     Attributes:
-        entries: For each axis, from the pilots to the reduced coordinates.
+        entries: Along symbols and subcarriers, from the pilots to the reduced coordinates.
+        antennas: The same along antennas: even patterns, and then odd ones.
         angles: The even and the odd part of half the atoms, in those coordinates. The other
             half mirrors them, which saves half the work. A single antenna has none.
         delays: The real part of the atoms, and an imaginary one if the pilots are not symmetric.
-        exits: For each axis, from reduced antennas, modes and delays to the grid.
+        exits: From modes and delays to the grid's symbols and subcarriers.
         spectra: Along angle, mode and delay: logs of the atoms' mean powers, which add.
         plane: The angles as (rows, columns).
     """
 
     entries: tuple[Matrix, ...]
+    antennas: Float[Array | np.ndarray, "antenna antenna"]
     angles: tuple[Float[Array | np.ndarray, "half_angle half_antenna"], ...]
     delays: tuple[Float[Array | np.ndarray, "rank delay"], ...]
     exits: tuple[Matrix, ...]
@@ -54,7 +56,7 @@ class Dictionary(eqx.Module):
     def fit(cls, statistics: Statistics, layout: Layout, *, stationary: bool) -> Self:
         plane = angle_plane(layout)
         steering = reduce(np.kron, map(_steering, layout.axes.array, plane))
-        angles, antenna_exit = _mirrored(steering)
+        angles, antennas = _mirrored(steering)
         angle_powers = np.real(np.sum(steering @ statistics.antenna * steering.conj(), axis=1))
 
         modes = time_modes(statistics, layout)
@@ -70,10 +72,11 @@ class Dictionary(eqx.Module):
             for length, power in zip(layout.shape, powers, strict=True)
         ]
         return cls(
-            tuple(map(to_pairs, (antenna_exit.conj().T, modes.basis, rotation.conj().T))),
+            tuple(map(to_pairs, (modes.basis, rotation.conj().T))),
+            antennas.astype(np.float32),
             angles,
             tuple(np.ascontiguousarray(part.T, np.float32) for part in parts),
-            tuple(map(to_pairs, (antenna_exit, modes.extension, responses))),
+            tuple(map(to_pairs, (modes.extension, responses))),
             tuple(spectra),
             plane,
         )
@@ -84,11 +87,12 @@ class Dictionary(eqx.Module):
         return tuple(map(len, self.spectra))
 
     def restricted(self, symbols: tuple[int, ...], subcarriers: tuple[int, ...]) -> Self:
-        antenna, symbol, subcarrier = map(np.asarray, self.exits)
-        return replace(self, exits=(antenna, symbol[:, symbols], subcarrier[:, subcarriers]))
+        symbol, subcarrier = map(np.asarray, self.exits)
+        return replace(self, exits=(symbol[:, symbols], subcarrier[:, subcarriers]))
 
     def reduce(self, observed: Observed) -> Reduced:
-        return transform(observed, self.entries).transpose(1, 2, 4, 0, 3)
+        values = _by_antenna(observed, self.entries).transpose(1, 2, 4, 0, 3)
+        return self._odd_turned(_left(self.antennas, values), -1) if self.angles else values
 
     def analyse(self, values: Reduced) -> Coefficients:
         """Correlates with every atom."""
@@ -103,7 +107,15 @@ class Dictionary(eqx.Module):
         return _right(self._over_angles(coefficients), *adjoint)
 
     def expand(self, coefficients: Coefficients) -> Estimates:
-        return transform(self._over_angles(coefficients).transpose(3, 0, 1, 4, 2), self.exits)
+        values = self._over_angles(coefficients)
+        if self.angles:
+            values = _left(self.antennas.T, self._odd_turned(values, 1))
+        return _by_antenna(values.transpose(3, 0, 1, 4, 2), self.exits)
+
+    def _odd_turned(self, values: Array, sign: int) -> Array:
+        """The odd part of a response is imaginary."""
+        even, odd = jnp.split(values, [self.angles[0].shape[1]])
+        return jnp.concatenate([even, sign * turned(odd)])
 
     def _over_angles(self, coefficients: Coefficients) -> Array:
         if not self.angles:
@@ -114,7 +126,7 @@ class Dictionary(eqx.Module):
     @property
     def product_flops(self) -> int:
         """Of `analyse` or `synthesise`."""
-        rows = len(self.exits[0]) * self.shape[1]
+        rows = len(self.antennas) * self.shape[1]
         return self._angle_flops + 4 * rows * sum(
             each.size for each in self.delays if each.size > 1
         )
@@ -122,7 +134,10 @@ class Dictionary(eqx.Module):
     @property
     def border_flops(self) -> int:
         """Of `reduce` and `expand`."""
-        return transform_flops(self.entries) + transform_flops(self.exits) + self._angle_flops
+        _, modes, delays = self.shape
+        ends = len(self.antennas) * (transform_flops(self.entries) + transform_flops(self.exits))
+        across = 4 * modes * (len(self.delays[0]) + delays) * self.antennas.size * bool(self.angles)
+        return ends + across + self._angle_flops
 
     @property
     def _angle_flops(self) -> int:
@@ -159,6 +174,16 @@ def strongest_run(profile: np.ndarray, length: int) -> tuple[np.ndarray, float]:
     return shares.argmax() + np.arange(length), shares.max()
 
 
+def turned(values: Coefficients) -> Coefficients:
+    """j · values."""
+    return jnp.stack([-values[:, :, 1], values[:, :, 0]], axis=2)
+
+
+def _by_antenna(values: Array, matrices: tuple[Matrix, ...]) -> Array:
+    product = transform(values.reshape(-1, *values.shape[2:]), matrices)
+    return product.reshape(*values.shape[:2], *product.shape[1:])
+
+
 def _left(matrix: Array | np.ndarray, values: Array) -> Array:
     return exact_matmul(matrix, values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
@@ -168,8 +193,7 @@ def _right(values: Array, real: Array | np.ndarray, *imaginary: Array | np.ndarr
         return values * real[0, 0]
     product = exact_matmul(values.reshape(-1, len(real)), real).reshape(*values.shape[:-1], -1)
     if imaginary:
-        turned = _right(values, *imaginary)
-        product += jnp.stack([-turned[:, :, 1], turned[:, :, 0]], axis=2)
+        product += turned(_right(values, *imaginary))
     return product
 
 
@@ -181,10 +205,10 @@ def _steering(antennas: int, angles: int) -> np.ndarray:
 def _mirrored(steering: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
     """Opposite angles have conjugate responses, which share an even part and an odd one."""
     if len(steering) == 1:
-        return (), steering
+        return (), steering.real
     half = steering[: len(steering) // 2]
     (even, even_rows), (odd, odd_rows) = _factor(half.real), _factor(half.imag)
-    return (even.astype(np.float32), odd.astype(np.float32)), np.vstack([even_rows, 1j * odd_rows])
+    return (even.astype(np.float32), odd.astype(np.float32)), np.vstack([even_rows, odd_rows])
 
 
 def _factor(atoms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -25,6 +25,7 @@ class Spectral(AbstractTrainedFilter):
     weights: tuple[Prior, ...]
     dictionary: Dictionary
     iterations: int
+    steady: bool = True
 
     def __call__(self, observed: Observed, variances: Variances) -> Estimates:
         deviations = per_sample(jnp.sqrt(variances), observed)
@@ -46,7 +47,13 @@ class Spectral(AbstractTrainedFilter):
             log_prior = jnp.clip(log_prior / 2 + 2 * level(power) - 1 + outputs[0], *_LOG_RANGE)
             precision, crowding = self._by_mode(log_prior, outputs)
             solution, misfit = refine(
-                self.dictionary, solution, misfit, precision, crowding, self.iterations
+                self.dictionary,
+                solution,
+                misfit,
+                precision,
+                crowding,
+                self.iterations,
+                steady=self.steady,
             )
         return self.dictionary.expand(solution) * deviations
 
@@ -80,14 +87,15 @@ class Spectral(AbstractTrainedFilter):
         symbols = tuple(sorted({(2 * quarter + 1) * num_symbols // 8 for quarter in range(4)}))
         subcarriers = tuple(range(0, num_subcarriers, 5 if num_subcarriers > 256 else 1))
         dictionary = self.dictionary.restricted(symbols, subcarriers)
-        return replace(self, dictionary=dictionary), (symbols, subcarriers)
+        return replace(self, dictionary=dictionary, steady=False), (symbols, subcarriers)
 
     @property
     def flops(self) -> int:
         angles, modes, delays = self.dictionary.shape
         steps = len(self.weights) * self.iterations
         # The first correlation adds one product, and the last step needs no new misfit.
-        solving = steps * (2 * self.dictionary.product_flops + 30 * angles * modes * delays)
+        by_atom = 28 + 8 * (self.iterations - 1) * self.steady
+        solving = steps * (2 * self.dictionary.product_flops + by_atom * angles * modes * delays)
         predicting = sum(prior.flops(angles, delays) for prior in self.weights)
         return self.dictionary.border_flops + solving + predicting
 
