@@ -54,8 +54,9 @@ def along(values: Pairs, matrix: Matrix, axis: int) -> Pairs:
     shape = (*before, matrix.shape[1], *after)
     if prod(after) == 2:
         return pairs.matmul(values.reshape(-1, length, 2), matrix).reshape(shape)
-    turned = jnp.stack([-values[..., 1], values[..., 0]], axis=-1)
-    both = jnp.concatenate([values, turned], axis).reshape(-1, 2 * length, prod(after))
+    both = jnp.concatenate([values, pairs.turned(values)], axis).reshape(
+        -1, 2 * length, prod(after)
+    )
     wide = jnp.concatenate([matrix[..., 0], matrix[..., 1]]).T
     return pairs.exact_matmul(jnp.broadcast_to(wide, (len(both), *wide.shape)), both).reshape(shape)
 

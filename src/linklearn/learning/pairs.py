@@ -37,6 +37,11 @@ def conjugate(values: Pairs) -> Pairs:
     return jnp.stack([values[..., 0], -values[..., 1]], axis=-1)
 
 
+def turned(values: Pairs | np.ndarray) -> Pairs:
+    """j · values."""
+    return jnp.stack([-values[..., 1], values[..., 0]], axis=-1)
+
+
 def multiply(first: Pairs, second: Pairs) -> Pairs:
     a, b, c, d = first[..., 0], first[..., 1], second[..., 0], second[..., 1]
     return jnp.stack([a * c - b * d, a * d + b * c], axis=-1)
@@ -44,9 +49,8 @@ def multiply(first: Pairs, second: Pairs) -> Pairs:
 
 def real_form(matrix: Float[Array | np.ndarray, "*batch rows columns 2"]) -> Float[Array, "..."]:
     """The real (2·rows, 2·columns) matrix that multiplies flattened pairs from the right."""
-    turned = jnp.stack([-matrix[..., 1], matrix[..., 0]], axis=-1)
     *batch, rows, columns, _ = matrix.shape
-    return jnp.stack([matrix, turned], axis=-3).reshape(*batch, 2 * rows, 2 * columns)
+    return jnp.stack([matrix, turned(matrix)], axis=-3).reshape(*batch, 2 * rows, 2 * columns)
 
 
 def matmul(values: Pairs, matrix: Float[Array | np.ndarray, "*batch rows columns 2"]) -> Pairs:

@@ -28,7 +28,7 @@ def refine(
             training does not notice, but a comparison with an exported model does.
     """
     inverse = 1 / (precision + crowding)
-    direction, last = jnp.zeros_like(solution), None
+    direction = jnp.zeros_like(solution)
     earlier: list[tuple[Coefficients, Coefficients, Array]] = []
     for _ in range(iterations):
         residual = misfit - precision * solution
@@ -36,13 +36,12 @@ def refine(
             residual -= sum(_share(residual, *each) for each in earlier)
         preconditioned = inverse * residual
         size = _sum(preconditioned * residual) + _TINY
-        earlier.append((residual, preconditioned, size))
-        direction = preconditioned + (0 if last is None else size / last * direction)
+        direction = preconditioned + (size / earlier[-1][2] * direction if earlier else 0)
         image = dictionary.synthesise(direction)
         step = size / (_sum(image**2) + _sum(precision * direction**2) + _TINY)
         solution += step * direction
         misfit -= dictionary.analyse(step * image)
-        last = size
+        earlier.append((residual, preconditioned, size))
     return solution, misfit
 
 
